@@ -1,0 +1,1 @@
+"""Click logs: reading, splitting, and the arrays that everything else works on."""

@@ -1,0 +1,124 @@
+"""Sessions as one flat array with offsets, and prefixes as views into it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sessrec.data.arrays import Flags, Floats, Ints, Rows, offsets_of, ranges
+
+
+@dataclass(frozen=True)
+class Prefixes:
+    """Queries. Query `i` is `items[starts[i]:stops[i]]`, asked at `times[i]`."""
+
+    items: Ints
+    starts: Ints
+    stops: Ints
+    times: Floats
+
+    @classmethod
+    def single(cls, items: Ints, time: float) -> Self:
+        return cls(items, np.array([0]), np.array([len(items)]), np.array([time], np.float64))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Rows) -> Self:
+        return replace(
+            self, starts=self.starts[rows], stops=self.stops[rows], times=self.times[rows]
+        )
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Prefixes with the click that followed each, in session order."""
+
+    prefixes: Prefixes
+    targets: Ints
+    sessions: Ints  # The row of each example's session.
+    lengths: Ints  # Clicks in the prefix, unknown items included.
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __getitem__(self, rows: Rows) -> "Examples":
+        return Examples(
+            self.prefixes[rows], self.targets[rows], self.sessions[rows], self.lengths[rows]
+        )
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """Sessions in the order in which they ended: a later row is a more recent session."""
+
+    items: Ints  # [clicks]
+    times: Floats  # [clicks] Unix seconds; in a log without times, the session's ordinal
+    offsets: Ints  # [sessions + 1]
+    ended: Floats  # [sessions]
+    numbers: Ints  # [sessions] row in the whole dataset, which holds the user's ids
+
+    def __len__(self) -> int:
+        return len(self.ended)
+
+    def __getitem__(self, rows: Rows) -> "Sessions":
+        lengths = self.lengths[rows]
+        clicks = ranges(self.offsets[:-1][rows], lengths)
+        return Sessions(
+            self.items[clicks],
+            self.times[clicks],
+            offsets_of(lengths),
+            self.ended[rows],
+            self.numbers[rows],
+        )
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Ints:
+        """The row of each click's session."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def example_count(self) -> int:
+        return len(self.items) - len(self)
+
+    def clicks_of(self, row: int) -> slice:
+        return slice(self.offsets[row], self.offsets[row + 1])
+
+    def ended_before(self, times: Floats) -> Ints:
+        """How many sessions ended strictly before each time. Only these may be neighbors.
+
+        A session never ends before one of its own clicks, so this also keeps a query from
+        finding itself.
+        """
+        return np.searchsorted(self.ended, times, side="left")
+
+    def keep_clicks(self, keep: Flags) -> "Sessions":
+        """Drop the other clicks, and any session left empty. End times stay as they were."""
+        offsets = offsets_of(keep)[self.offsets]
+        thinned = replace(self, items=self.items[keep], times=self.times[keep], offsets=offsets)
+        return thinned[thinned.lengths > 0]
+
+    def whole(self, rows: Ints) -> Prefixes:
+        """These sessions, each as one prefix."""
+        return Prefixes(self.items, self.offsets[rows], self.offsets[rows + 1], self.ended[rows])
+
+    def examples(self, known_items: int | None = None) -> Examples:
+        """Every prefix and its next click.
+
+        Items numbered `known_items` or higher are skipped in prefixes, which can leave a prefix
+        empty. They stay as targets.
+        """
+        known = self.items < (np.inf if known_items is None else known_items)
+        known_before = offsets_of(known)
+        counts = self.lengths - 1
+        sessions = np.repeat(np.arange(len(self)), counts)
+        firsts = self.offsets[sessions]
+        nexts = ranges(self.offsets[:-1] + 1, counts)
+        prefixes = Prefixes(
+            self.items[known], known_before[firsts], known_before[nexts], self.times[nexts - 1]
+        )
+        return Examples(prefixes, self.items[nexts], sessions, nexts - firsts)

@@ -1,0 +1,1 @@
+"""Finding past sessions that resemble a query and ended before it."""

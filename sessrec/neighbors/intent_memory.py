@@ -1,0 +1,146 @@
+"""ICM-SR's session memory and its intent-guided search (section 2.2 of the paper)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sessrec.data.arrays import Floats, Ints, Singles, offsets_of
+from sessrec.data.sessions import Sessions
+from sessrec.neighbors.kernels import (
+    Lists,
+    Matches,
+    compiled,
+    group,
+    in_threads,
+    no_matches,
+)
+
+# A candidate's sort key is one integer: its cosine, then its recency. The cosine is rounded so
+# that equal prefixes tie even if their vectors differ in the last bit.
+_COSINE_STEPS = 1e6
+_ENTRY_RANGE = 2**40
+_NOBODY = np.iinfo(np.int64).min
+_KEYS_PER_TASK = 2**17
+
+
+class Windows(NamedTuple):
+    """Query `i` may see the entries from `starts[i]` up to `stops[i]`."""
+
+    starts: Ints
+    stops: Ints
+
+
+class Encoded(NamedTuple):
+    """The vectors of the entries from `first` on."""
+
+    first: int
+    vectors: Singles
+    inverse_norms: Singles
+
+    @classmethod
+    def of(cls, first: int, vectors: Singles) -> "Encoded":
+        return cls(first, vectors, _inverse_norms(vectors))
+
+
+class IntentMemory:
+    """One entry for each prefix of the sessions, oldest first. Searching never changes it."""
+
+    def __init__(self, sessions: Sessions, item_count: int) -> None:
+        self.sessions = sessions
+        self.entries = sessions.examples()
+        self._entries_before = offsets_of(sessions.lengths - 1)
+        self._leading_to = group(self.entries.targets, np.arange(len(self.entries)), item_count)
+
+    def windows(self, times: Floats, size: int | None) -> Windows:
+        """The latest `size` entries (None: all) whose sessions ended before each time."""
+        stops = self._entries_before[self.sessions.ended_before(times)]
+        return Windows(np.maximum(stops - (size or len(self.entries)), 0), stops)
+
+    def search(
+        self,
+        queries: Singles,
+        intent: Ints,
+        windows: Windows,
+        encoded: Encoded,
+        candidates: int,
+        k: int,
+    ) -> Matches:
+        """The k nearest of each query's candidates. `encoded` must cover every window."""
+        queries = queries * _inverse_norms(queries)[:, None]
+        candidates = min(candidates, int(np.max(windows.stops - windows.starts)))
+        found = no_matches(len(queries), min(k, candidates))
+
+        def search_rows(rows: slice) -> None:
+            keys = np.full((rows.stop - rows.start, candidates), _NOBODY)
+            _score_candidates(
+                self._leading_to,
+                self.entries.targets,
+                encoded,
+                queries[rows],
+                intent[rows],
+                Windows(windows.starts[rows], windows.stops[rows]),
+                keys,
+            )
+            width = found.ids.shape[1]
+            keys.partition(-width)
+            best = np.sort(keys[:, -width:])[:, ::-1]
+            cosines, entries = np.divmod(best, _ENTRY_RANGE)
+            found.ids[rows] = np.where(best > _NOBODY, entries, -1)
+            found.similarity[rows] = np.where(best > _NOBODY, cosines / _COSINE_STEPS, 0)
+
+        if found.ids.size:
+            in_threads(search_rows, len(queries), max(1, _KEYS_PER_TASK // candidates))
+        return found
+
+
+def _inverse_norms(vectors: Singles) -> Singles:
+    inverse: Singles = np.einsum("ij,ij->i", vectors, vectors).clip(min=1e-24) ** -0.5
+    return inverse
+
+
+@compiled
+def _choose_candidates(
+    leading_to: Lists, targets: Ints, intent: Ints, start: int, stop: int, chosen: Ints
+) -> Ints:
+    count = 0
+    for item in intent:  # Eq. 5, by intent rank and then recency
+        entries = leading_to.values[leading_to.offsets[item] : leading_to.offsets[item + 1]]
+        for entry in entries[: np.searchsorted(entries, stop)][::-1]:
+            if entry < start or count == len(chosen):
+                break
+            chosen[count] = entry
+            count += 1
+    # Footnote 1: fill up with the most recent entries that are not in yet.
+    is_intent = np.zeros(len(leading_to.offsets), np.bool_)
+    is_intent[intent] = True
+    for entry in range(stop - 1, start - 1, -1):
+        if count == len(chosen):
+            break
+        if not is_intent[targets[entry]]:
+            chosen[count] = entry
+            count += 1
+    return chosen[:count]
+
+
+@compiled
+def _score_candidates(
+    leading_to: Lists,
+    targets: Ints,
+    encoded: Encoded,
+    queries: Singles,
+    intent: Ints,
+    windows: Windows,
+    keys: Ints,
+) -> None:
+    first_entry, vectors, inverse_norms = encoded
+    for row in range(len(queries)):
+        start, stop, query = windows.starts[row], windows.stops[row], queries[row]
+        chosen = _choose_candidates(leading_to, targets, intent[row], start, stop, keys[row])
+        for place in range(len(chosen)):
+            entry = chosen[place]
+            vector = vectors[entry - first_entry]
+            product = np.float32(0)
+            for axis in range(len(vector)):
+                product += query[axis] * vector[axis]
+            cosine = product * inverse_norms[entry - first_entry]  # Eq. 6
+            chosen[place] = np.int64(np.rint(cosine * _COSINE_STEPS)) * _ENTRY_RANGE + entry
