@@ -1,0 +1,1 @@
+"""Ranks, metrics and explained answers, in the ids of the user."""

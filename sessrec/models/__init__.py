@@ -1,0 +1,1 @@
+"""Encoders and models, each beside its typed config."""

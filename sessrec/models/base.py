@@ -1,0 +1,88 @@
+"""What every model does: look up evidence for prefixes, then score the catalog with it."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sessrec.data.sessions import Prefixes, Sessions
+from sessrec.models.config import Config
+from sessrec.models.trace import Trace
+
+ConfigT = TypeVar("ConfigT", bound=Config)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a model found out about each query. It fills in the fields that it has a use for."""
+
+    ids: Tensor  # [queries, k] the neighbors, most similar first; -1 past the last
+    similarity: Tensor  # [queries, k]
+    log_ages: Tensor | None = None  # [queries, k] log(seconds + 1)
+    slots: Tensor | None = None  # [queries, k] each neighbor's row in `bank`
+    bank: Tensor | None = None  # [any, dim] neighbors' vectors, shared by all queries
+    features: Tensor | None = None  # [queries, features, dim] from the encoder
+    intent: Tensor | None = None  # [queries, K] items
+    intent_scores: Tensor | None = None  # [queries, K]
+
+    def __getitem__(self, rows: int | slice | Tensor) -> Self:
+        return self._index([field.name for field in fields(self) if field.name != "bank"], rows)
+
+    def nearest(self, k: int) -> Self:
+        """What a search for only k neighbors would have found."""
+        return self._index(["ids", "similarity", "log_ages", "slots"], np.s_[:, :k])
+
+    def _index(self, names: list[str], index: Any) -> Self:
+        present = {name: value for name in names if (value := getattr(self, name)) is not None}
+        return replace(self, **{name: value[index] for name, value in present.items()})
+
+
+@dataclass(frozen=True)
+class Prediction:
+    scores: Tensor  # [queries, items]
+    trace: Callable[[int], Trace]  # Reads one query's trace off the same computation.
+
+
+class Recommender(nn.Module, ABC, Generic[ConfigT]):
+    """A model over items numbered from 0. Scoring never changes it."""
+
+    sessions: Sessions
+    """Where neighbors come from. Set by `indexed`."""
+
+    def __init__(self, config: ConfigT, item_count: int, timed: bool) -> None:
+        super().__init__()
+        self.config = config
+        self.item_count = item_count
+        self.timed = timed
+
+    def indexed(self, sessions: Sessions, since: float = np.inf) -> Self:
+        """A model with the same weights, ready to score, whose neighbors are these sessions.
+
+        It is quickest for queries from the time `since` on; by default, after the log's end.
+        """
+        twin = copy.copy(self)
+        twin.sessions = sessions
+        with torch.no_grad():
+            twin.eval()._build_index(since)
+        return twin
+
+    @abstractmethod
+    def _build_index(self, since: float) -> None:
+        """Derive from the weights and `sessions` whatever all queries share."""
+
+    @abstractmethod
+    def look_up(self, prefixes: Prefixes, settings: ConfigT) -> Evidence:
+        """Encode any number of non-empty prefixes and find their neighbors."""
+
+    @abstractmethod
+    def decide(self, evidence: Evidence) -> Prediction:
+        """Score every item. Memory grows with queries times items, so pass a slice."""
+
+    @torch.no_grad()
+    def predict(self, prefixes: Prefixes, settings: ConfigT | None = None) -> Prediction:
+        return self.decide(self.look_up(prefixes, settings or self.config))

@@ -1,0 +1,58 @@
+"""Session-kNN: each of the k nearest sessions adds its cosine to every item that it holds."""
+
+import numpy as np
+import torch
+
+from sessrec.data.arrays import Ints, Singles
+from sessrec.data.sessions import Prefixes
+from sessrec.models.base import Evidence, Prediction, Recommender
+from sessrec.models.config import Config, IndexKind, NeighborCount
+from sessrec.models.trace import NeighborTrace, Part, Trace
+from sessrec.neighbors.kernels import Lists, compiled
+from sessrec.neighbors.session_index import SessionIndex
+
+
+class SknnConfig(Config):
+    SCORING = ("k", "index")
+
+    k: NeighborCount = 100
+    index: IndexKind = "train"
+
+
+class Sknn(Recommender[SknnConfig]):
+    def _build_index(self, since: float) -> None:
+        self.index = SessionIndex(self.sessions, self.item_count)
+
+    def look_up(self, prefixes: Prefixes, settings: SknnConfig) -> Evidence:
+        ids, similarity = self.index.search(prefixes, settings.k)
+        return Evidence(torch.from_numpy(ids), torch.from_numpy(similarity))
+
+    def decide(self, evidence: Evidence) -> Prediction:
+        ids, similarity = evidence.ids.numpy(), evidence.similarity.numpy()
+
+        def trace(row: int) -> Trace:
+            present = ids[row] >= 0
+            sessions, cosines = ids[row, present], similarity[row, present]
+
+            def values(items: Ints) -> Singles:
+                each_alone = self._votes(sessions[:, None], cosines[:, None])
+                return each_alone[:, items].T
+
+            neighbors = NeighborTrace(sessions, cosines, cosines / cosines.sum())
+            return Trace([Part("", place) for place in range(len(sessions))], values, neighbors)
+
+        return Prediction(torch.from_numpy(self._votes(ids, similarity)), trace)
+
+    def _votes(self, ids: Ints, similarity: Singles) -> Singles:
+        scores = np.zeros((len(ids), self.item_count), np.float32)
+        _add_votes(self.index.items_of, ids, similarity, scores)
+        return scores
+
+
+@compiled
+def _add_votes(items_of: Lists, ids: Ints, similarity: Singles, scores: Singles) -> None:
+    for query, place in np.ndindex(ids.shape):
+        session = ids[query, place]
+        if session >= 0:
+            for item in items_of.values[items_of.offsets[session] : items_of.offsets[session + 1]]:
+                scores[query, item] += similarity[query, place]

@@ -1,0 +1,169 @@
+"""TSCIA (Lv, Zhuang, Luo, Li and Zha, 2020). Equation numbers are the paper's."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field, ValidationInfo, field_validator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sessrec.data.sessions import Prefixes
+from sessrec.models import encoders
+from sessrec.models.base import Evidence
+from sessrec.models.config import IndexKind, NeighborCount, NeuralConfig
+from sessrec.models.guided_attention import Attended, GuidedAttention
+from sessrec.models.neural import Breakdown, NeuralModel, Preference
+from sessrec.models.tensors import masked_softmax, to_device, to_host
+from sessrec.models.trace import NeighborTrace, Part
+from sessrec.neighbors.session_index import SessionIndex
+
+_GUIDE, _INTEREST = 0, 1  # The encoder's features: c_seq or c_latest, and c_interest.
+_FIRST_OUTPUT_SIZE = 0.2
+_FIRST_TIME_SLOPE = 0.7
+
+
+class TsciaConfig(NeuralConfig):
+    PAPER: ClassVar[Mapping[str, Any]] = {
+        **NeuralConfig.PAPER,
+        "batch_size": 256,
+        "learning_rate": 0.0005,
+        "decay": 0.9,
+        "refit": False,
+    }
+    SCORING = ("k", "index")
+
+    k: NeighborCount = 30
+    heads: int = Field(4, ge=1, validate_default=True)
+    """Attention heads; they must divide `dim`."""
+    time_encoding: bool = True
+    """Add each neighbor's age to its vector; false is the paper's TSCIA/TE."""
+    index: IndexKind = "train"
+
+    @field_validator("heads")
+    @classmethod
+    def _divides_dim(cls, heads: int, info: ValidationInfo) -> int:
+        if info.data.get("dim", 0) % heads:
+            raise ValueError(f"dim={info.data['dim']} must be a multiple of it")
+        return heads
+
+
+class Collaboration(nn.Module):
+    """The weights that only matter when there are neighbors."""
+
+    def __init__(self, dim: int, heads: int) -> None:
+        super().__init__()
+        self.time = nn.Linear(1, dim)  # W_t and b_t of Eq. 4
+        self.attention = GuidedAttention(dim, heads)
+        self.gate = nn.Linear(3 * dim, 1)  # Eq. 6
+        self.merge = nn.Linear(dim, dim, bias=False)  # W_n of Eq. 5
+        # The log of a month in seconds is 15: larger weights would start tanh saturated.
+        nn.init.normal_(self.time.weight, std=0.05)
+        nn.init.zeros_(self.time.bias)
+
+
+class Tscia(NeuralModel[TsciaConfig]):
+    def __init__(self, config: TsciaConfig, item_count: int, timed: bool) -> None:
+        super().__init__(config, item_count, timed)
+        self.head = Collaboration(config.dim, config.heads)
+
+    def _build_index(self, since: float) -> None:
+        super()._build_index(since)
+        self.index = SessionIndex(self.sessions, self.item_count)
+
+    def find(self, prefixes: Prefixes, features: Tensor, settings: TsciaConfig) -> Evidence:
+        ids, similarity = self.index.search(prefixes, settings.k)  # Eq. 1
+        present = ids >= 0
+        needed = np.zeros(len(self.sessions), bool)
+        needed[ids[present]] = True
+        interests = self.encode(self.sessions.whole(np.flatnonzero(needed)))[:, _INTEREST]
+        ages = np.where(present, prefixes.times[:, None] - self.sessions.ended[ids], 0)
+        return Evidence(
+            to_device(ids, self.device),
+            to_device(similarity, self.device),
+            log_ages=to_device(np.log1p(ages).astype(np.float32), self.device),
+            slots=to_device(np.where(present, needed.cumsum()[ids], 0), self.device),
+            bank=functional.pad(interests, (0, 0, 1, 0)),  # Row 0 pads with zeros.
+        )
+
+    def _neighbor_terms(self, evidence: Evidence) -> list[Tensor]:
+        """Each neighbor's interest and, with time encoding, its age vector: [..., k, dim]."""
+        assert evidence.slots is not None and evidence.bank is not None
+        assert evidence.log_ages is not None
+        terms = [functional.embedding(evidence.slots, evidence.bank)]
+        if self.config.time_encoding and self.timed:
+            terms.append(self.head.time(evidence.log_ages[..., None]).tanh())  # Eq. 4
+        return terms
+
+    def start_head(self, evidence: Evidence) -> None:
+        assert evidence.log_ages is not None
+        head, block = self.head, self.head.attention
+        # Neighbors' vectors pass through unchanged, and W_n learns from zero what they are worth.
+        nn.init.eye_(block.value.weight).mul_(2)
+        nn.init.eye_(block.output.weight).mul_(2)
+        block.second_norm.weight.fill_(_FIRST_OUTPUT_SIZE)
+        for layer in (block.narrow, head.gate, head.merge):
+            layer.weight.zero_()
+        ages = evidence.log_ages[evidence.ids >= 0]
+        if len(ages):  # Put the steep parts of Eq. 4's tanh curves among the ages that occur.
+            slopes = head.time.weight.normal_(std=_FIRST_TIME_SLOPE)[:, 0]
+            centers = ages[torch.randint(len(ages), slopes.shape, device=self.device)]
+            head.time.bias.copy_(-slopes * centers)
+
+    def gate_parameters(self) -> list[nn.Parameter]:
+        return [*self.head.gate.parameters(), *self.head.attention.second_norm.parameters()]
+
+    def fuse(self, evidence: Evidence) -> Preference:
+        features, present = evidence.features, evidence.ids >= 0
+        assert features is not None
+        content, *time = self._neighbor_terms(evidence)
+        seen = self.head.attention(features[:, _GUIDE], sum(time, content), present)
+        gate = self.head.gate(torch.cat([features.flatten(1), seen.output], 1)).sigmoid()  # Eq. 6
+        gate = gate * present.any(1, keepdim=True)
+        return Preference(
+            self.session_vectors(features) + gate * self.head.merge(seen.output),  # Eq. 5
+            lambda row: self._breakdown(features[row], evidence[row], seen, row, gate[row]),
+        )
+
+    def _breakdown(
+        self, features: Tensor, evidence: Evidence, seen: Attended, row: int, gate: Tensor
+    ) -> Breakdown:
+        present = evidence.ids >= 0
+        count = int(present.sum())
+        terms = torch.stack(self._neighbor_terms(evidence))  # [content and time, k, dim]
+        weight = seen.attention[row].mean(0)[present]
+        content_weight = time_weight = None
+        if len(terms) > 1:
+            timeless = masked_softmax(seen.probes[row] @ terms[0].T, present).mean(0)[present]
+            timeless = timeless.clamp_min(torch.finfo(timeless.dtype).tiny)
+            content_weight, time_weight = to_host(timeless), to_host(weight / timeless)
+        neighbors = NeighborTrace(
+            to_host(evidence.ids[present]),
+            to_host(evidence.similarity[present]),
+            to_host(weight),
+            content_weight=content_weight,
+            time_weight=time_weight,
+        )
+        own = self.session_parts(features)
+        parts, vectors = own.parts, own.vectors
+        if count:
+            parts = [*parts, Part("bias"), Part("query residual")]
+            for label in ("content", "time")[: len(terms)]:
+                parts += [Part(label, place) for place in range(count)]
+            split = self.head.attention.split(seen, row, features[_GUIDE], terms)
+            split = split[torch.cat([present.new_ones(2), present.repeat(len(terms))])]
+            vectors = torch.cat([vectors, gate * self.head.merge(split)])
+        return Breakdown(parts, vectors, neighbors, neighbor_gate=to_host(gate))
+
+
+class TsciaNarm(Tscia):
+    """The paper's TSCIA1."""
+
+    ENCODER = encoders.Narm
+
+
+class TsciaStamp(Tscia):
+    """The paper's TSCIA2."""
+
+    ENCODER = encoders.Stamp

@@ -1,0 +1,1 @@
+"""One trainer for every neural model, and the stages of a fit."""

@@ -1,0 +1,111 @@
+"""The fast recipe: warm the encoder up alone, then go on with neighbors and recent sessions."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from sessrec.data.arrays import Floats, Ints, offsets_of, ranges
+from sessrec.data.dataset import VALIDATION_SHARE, hold_out_latest
+from sessrec.data.sessions import Sessions
+from sessrec.evaluation.ranks import rank_examples
+from sessrec.training.feeds import FeedMaker, cached_everything, cached_neighbors, no_neighbors
+from sessrec.training.trainer import Trainer
+
+_FEWEST_STEPS = 256  # In an epoch: a small log gets smaller batches.
+_SMALLEST_BATCH = 32
+_SAMPLE = 12_000  # Examples that are enough to compare two epochs, or to start a head from.
+_LEAST_GAIN = 0.003  # A smaller relative gain on validation does not count as one.
+
+# After the warm-up, how often a session is replayed: rising with recency from 0 to the first
+# number, and the second for the latest tenth, which the warm-up may not have seen.
+_OLDER_REPLAYS, _LATEST_REPLAYS = 3.0, 5.0
+_CLOSING_PACE = 0.25
+
+
+def fit_fast(new_trainer: Callable[[], Trainer], sessions: Sessions) -> Trainer:
+    trainer = new_trainer()
+    earlier, validation = hold_out_latest(sessions)
+    _warm_up(trainer, earlier, validation)
+    if trainer.model.config.refit:
+        _go_on(trainer, sessions, "Refit")
+    else:
+        _go_on(trainer, earlier, "Last passes")
+    return trainer
+
+
+def _batch_size(trainer: Trainer, sessions: Sessions) -> int:
+    most: int = trainer.model.config.batch_size
+    return min(most, max(sessions.example_count // _FEWEST_STEPS, _SMALLEST_BATCH))
+
+
+def _shuffled(trainer: Trainer, sessions: Sessions, replays: Floats) -> Ints:
+    """Rows of examples. A session's prefixes stay together, so that they share one encoding."""
+    counts = sessions.lengths - 1
+    times = (replays + trainer.random.random(len(sessions))).astype(np.int64)
+    order = trainer.random.permutation(np.repeat(np.arange(len(sessions)), times))
+    return ranges(offsets_of(counts)[order], counts[order])
+
+
+def _warm_up(trainer: Trainer, sessions: Sessions, validation: Sessions) -> None:
+    """Epochs without neighbors at a constant pace, for as long as validation gains."""
+    model, examples, held_out = trainer.model, sessions.examples(), validation.examples()
+    held_out = held_out[:: 1 + len(held_out) // _SAMPLE]
+
+    def epoch(number: int) -> None:
+        stream = examples[_shuffled(trainer, sessions, np.ones(len(sessions)))]
+        trainer.learn(
+            f"Epoch {number}",
+            stream.targets,
+            no_neighbors(model, sessions, stream.prefixes),
+            lambda done: min(1.0, 10 * (number - 1 + done)),
+            _batch_size(trainer, sessions),
+        )
+
+    def validation_ranks() -> Ints:
+        alone = model.indexed(sessions[:0])
+        ranks: Ints = rank_examples(alone, held_out, model.config.without_neighbors())[0]
+        return ranks
+
+    # NDCG without a cutoff moves with every rank, so it is steadier than a count of hits.
+    trainer.stop_early(
+        epoch,
+        validation_ranks if len(held_out) else None,
+        lambda ranks: float(np.mean(1 / np.log2(ranks + 1.0))),
+        _LEAST_GAIN,
+    )
+
+
+def _go_on(trainer: Trainer, sessions: Sessions, step: str) -> None:
+    """Passes in which the pace falls to zero, leaning towards the latest sessions.
+
+    A model with k=0 takes the very same passes, so that it differs by its neighbors alone.
+    """
+    model, examples = trainer.model, sessions.examples()
+    recency = np.arange(1, len(sessions) + 1) / len(sessions)
+    latest = (recency > 1 - VALIDATION_SHARE).astype(np.float64)
+    batch_size = _batch_size(trainer, sessions)
+
+    def anneal(name: str, replays: Floats, feed: FeedMaker, first_pace: float, size: int) -> None:
+        stream = examples[_shuffled(trainer, sessions, replays)]
+        fed = feed(model, sessions, stream.prefixes)
+        trainer.learn(name, stream.targets, fed, lambda done: first_pace * (1 - done), size)
+
+    @torch.no_grad()
+    def start_head() -> None:
+        if model.config.neighbor_count:
+            sample = examples.prefixes[-_SAMPLE:]
+            model.start_head(model.indexed(sessions).look_up(sample, model.config))
+
+    feed: FeedMaker = no_neighbors
+    if model.config.neighbor_count and not model.LATE_HEAD:
+        start_head()
+        feed = cached_neighbors
+    anneal(
+        step, np.maximum(_LATEST_REPLAYS * latest, _OLDER_REPLAYS * recency), feed, 1, batch_size
+    )
+    anneal("Latest sessions", latest, feed, _CLOSING_PACE, batch_size)
+    if model.LATE_HEAD:
+        start_head()
+        model.embedding.requires_grad_(False)
+        anneal("Fusion", 2 * latest, cached_everything, _CLOSING_PACE / 2, min(batch_size, 256))

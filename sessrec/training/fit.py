@@ -1,0 +1,41 @@
+"""Fit any model to a dataset's training sessions."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from sessrec.data.dataset import Dataset
+from sessrec.models.base import Recommender
+from sessrec.models.config import Config
+from sessrec.models.neural import NeuralModel
+from sessrec.progress import Progress, silent
+from sessrec.training.fast import fit_fast
+from sessrec.training.paper import fit_paper
+from sessrec.training.trainer import History, Trainer
+
+_RECIPES = {"fast": fit_fast, "paper": fit_paper}
+
+
+def fit(
+    kind: type[Recommender[Any]],
+    config: Config,
+    dataset: Dataset,
+    seed: int,
+    device: torch.device,
+    progress: Progress = silent,
+) -> tuple[Recommender[Any], History]:
+    """The trained model, still without an index, and a record of each pass."""
+    shape = (config, dataset.items.known, dataset.timed)
+    if not issubclass(kind, NeuralModel):
+        return kind(*shape), []
+    random = np.random.default_rng(seed)
+
+    def new_trainer() -> Trainer:
+        return Trainer(kind(*shape).to(device), dataset.train, random, progress)
+
+    gpus = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus), torch.enable_grad():
+        torch.manual_seed(seed)
+        trainer = _RECIPES[config.recipe](new_trainer, dataset.train)
+    return trainer.model.eval(), trainer.history

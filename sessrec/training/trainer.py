@@ -1,0 +1,94 @@
+"""The one training loop, and early stopping. The recipes say what to feed them."""
+
+import copy
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sessrec.data.arrays import Ints, slices
+from sessrec.data.sessions import Sessions
+from sessrec.errors import SessrecError
+from sessrec.evaluation import metrics
+from sessrec.models.neural import NeuralModel
+from sessrec.progress import Progress
+from sessrec.training.feeds import Feed
+from sessrec.training.loss import SampledSoftmax, full_softmax
+from sessrec.training.optimizer import Optimizer
+
+History = list[dict[str, Any]]
+
+
+class Trainer:
+    def __init__(
+        self,
+        model: NeuralModel[Any],
+        sessions: Sessions,
+        random: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        self.model, self.random, self._progress = model, random, progress
+        self.history: History = []
+        self._optimizer = Optimizer(model)
+        self._loss: Callable[[NeuralModel[Any], Tensor, Ints], Tensor] = full_softmax
+        if model.config.negatives:
+            clicks = np.bincount(sessions.items, minlength=model.item_count)
+            self._loss = SampledSoftmax(clicks, model.config.negatives, model.device, random)
+
+    def learn(
+        self,
+        step: str,
+        targets: Ints,
+        feed: Feed,
+        pace: Callable[[float], float],
+        batch_size: int,
+    ) -> None:
+        """One pass over a stream of examples.
+
+        `pace` maps the share of the pass that is done to a factor on the learning rates.
+        """
+        start, total = time.perf_counter(), torch.zeros((), device=self.model.device)
+        self.model.train()
+        for batch in slices(len(targets), batch_size):
+            vectors = feed(batch)
+            loss = self._loss(self.model, vectors * self.model.scale(vectors), targets[batch])
+            self._optimizer.step(loss, pace((batch.start + batch.stop) / 2 / len(targets)))
+            total += loss.detach() * len(vectors)
+            self._progress(step, batch.stop, len(targets))
+        mean = total.item() / max(len(targets), 1)
+        if not np.isfinite(mean):
+            raise SessrecError(f"Training diverged in {step!r}. Lower the setting learning_rate.")
+        seconds = time.perf_counter() - start
+        self.history.append(
+            {"step": step, "examples": len(targets), "loss": mean, "seconds": seconds}
+        )
+
+    def stop_early(
+        self,
+        epoch: Callable[[int], None],
+        validation_ranks: Callable[[], Ints] | None,
+        merit: Callable[[Ints], float],
+        least_gain: float = 0.0,
+    ) -> int:
+        """Run epochs from 1 until validation stops gaining. Keeps the best, and returns which."""
+        config = self.model.config
+        best, best_epoch, best_weights, last_gain = -np.inf, 0, {}, 0
+        for number in range(1, config.epochs + 1):
+            epoch(number)
+            if validation_ranks is None:
+                continue
+            ranks = validation_ranks()
+            self.history[-1]["validation"] = metrics.overall(ranks)
+            if merit(ranks) > best * (1 + least_gain):
+                last_gain = number
+            if merit(ranks) > best:
+                best, best_epoch = merit(ranks), number
+                best_weights = copy.deepcopy(self.model.state_dict())
+            if number - last_gain >= config.patience:
+                break
+        if best_weights:
+            self.model.load_state_dict(best_weights)
+        return best_epoch or config.epochs
