@@ -1,0 +1,48 @@
+"""The `sessrec` command. Commands import what they need, so that `--help` is quick."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from sessrec.cli import dashboard, data, models
+from sessrec.cli.options import Device, DeviceName, Host, Port
+from sessrec.errors import SessrecError
+
+cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+cli.command("app")(dashboard.app)
+cli.command("import")(data.import_log)
+cli.command("list")(data.list_workspace)
+cli.command("train")(models.train)
+cli.command("demo")(models.demo)
+cli.command("evaluate")(models.evaluate)
+cli.command("recommend")(models.recommend)
+
+
+@cli.callback(invoke_without_command=True)
+def _default(
+    context: typer.Context,
+    port: Port = None,
+    host: Host = None,
+    device: Device = DeviceName.auto,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A workbench for session-based recommendation. With no command, opens the dashboard."""
+    if show_version:
+        print(version("sessrec"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        dashboard.app(port, host, device)
+    elif port or host or device != DeviceName.auto:
+        raise SessrecError(
+            f"Put the options after the command: sessrec {context.invoked_subcommand} ..."
+        )
+
+
+def main() -> None:
+    try:
+        cli(prog_name="sessrec")
+    except SessrecError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

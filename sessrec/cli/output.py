@@ -1,0 +1,67 @@
+"""Results go to stdout, as JSON or as tables; progress goes to stderr."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from sessrec.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def print_json(document: dict[str, Any]) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
+    """A frame's rows for JSON, with null where a value is missing."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def print_table(title: str, frame: "pd.DataFrame", decimals: int = 3) -> None:
+    """Cells are `Text`, so that brackets in an item's name are not read as markup."""
+    columns = [
+        Column(str(name), justify="right" if dtype.kind in "if" else "left", overflow="fold")
+        for name, dtype in frame.dtypes.items()
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1))
+    for row in frame.itertuples(index=False):
+        table.add_row(*(Text(f"{v:.{decimals}f}" if isinstance(v, float) else str(v)) for v in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
+    console.print(Text(title, style="bold"), table)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """One bar for each step, with its time left. Off a terminal, one line as each step begins."""
+    console = Console(stderr=True)
+    display = bars.Progress(
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        console=console,
+        disable=not console.is_terminal,
+        redirect_stdout=False,
+    )
+    tasks: dict[str, bars.TaskID] = {}
+
+    def report(step: str, done: int, total: int) -> None:
+        if step not in tasks:
+            tasks[step] = display.add_task(step, total=total)
+            if not console.is_terminal:
+                console.print(Text(step))
+        display.update(tasks[step], completed=done, total=total)
+
+    with display:
+        yield report

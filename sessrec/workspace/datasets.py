@@ -1,0 +1,64 @@
+"""A dataset's folder: `dataset.json` and three Parquet tables."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sessrec.data.arrays import offsets_of
+from sessrec.data.dataset import Dataset
+from sessrec.data.sessions import Sessions
+from sessrec.data.vocabulary import Vocabulary
+from sessrec.workspace.folders import DATASETS, read_manifest, reading, write_manifest
+
+
+def write_dataset(dataset: Dataset, folder: Path) -> None:
+    sessions = dataset.sessions
+    tables = {
+        "items": dataset.items.table,
+        "clicks": pd.DataFrame({"item": sessions.items, "time": sessions.times}),
+        "sessions": pd.DataFrame(
+            {
+                "session_id": dataset.session_ids,
+                "clicks": sessions.lengths,
+                "ended": sessions.ended,
+                "is_test": dataset.is_test,
+            }
+        ),
+    }
+    folder.mkdir(exist_ok=True)
+    for name, table in tables.items():
+        table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
+    write_manifest(folder, "dataset", dataset.summary())
+
+
+def read_dataset(folder: Path) -> Dataset:
+    manifest = read_manifest(folder, "dataset")
+    with reading(folder):
+        items, clicks, sessions = (
+            pd.read_parquet(folder / f"{name}.parquet") for name in ("items", "clicks", "sessions")
+        )
+        return Dataset(
+            Sessions(
+                clicks["item"].to_numpy(np.int64, copy=True),
+                clicks["time"].to_numpy(np.float64, copy=True),
+                offsets_of(sessions["clicks"].to_numpy(np.int64)),
+                sessions["ended"].to_numpy(np.float64, copy=True),
+                np.arange(len(sessions)),
+            ),
+            pd.Index(sessions["session_id"]),
+            sessions["is_test"].to_numpy(bool),
+            Vocabulary(items),
+            manifest["timed"],
+            manifest["simulated"],
+            manifest["dropped"],
+        )
+
+
+def save_dataset(dataset: Dataset, name: str) -> None:
+    with DATASETS.creating(name) as folder:
+        write_dataset(dataset, folder)
+
+
+def load_dataset(name: str) -> Dataset:
+    return read_dataset(DATASETS.existing(name))

@@ -1,0 +1,55 @@
+"""What the workspace holds, from the manifests alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from sessrec.errors import SessrecError
+from sessrec.workspace.folders import DATASETS, RUNS, Shelf, read_manifest, reading
+
+
+@dataclass(frozen=True)
+class Contents:
+    datasets: pd.DataFrame
+    runs: pd.DataFrame
+    problems: list[str]  # One for each folder that cannot be opened.
+
+
+def contents() -> Contents:
+    problems = []
+
+    def table(shelf: Shelf, columns: dict[str, Callable[[Any], Any]]) -> pd.DataFrame:
+        rows = []
+        for name in shelf.names():
+            folder = shelf.root / name
+            try:
+                with reading(folder):
+                    manifest = read_manifest(folder, shelf.kind)
+                    rows.append([name, *(read(manifest) for read in columns.values())])
+            except SessrecError as error:
+                problems.append(str(error))
+        return pd.DataFrame(rows, columns=["name", *columns])
+
+    datasets = table(
+        DATASETS,
+        {
+            "clicks": lambda manifest: manifest["clicks"],
+            "items": lambda manifest: manifest["items"],
+            "train_sessions": lambda manifest: manifest["train"]["sessions"],
+            "test_sessions": lambda manifest: manifest["test"]["sessions"],
+            "simulated": lambda manifest: manifest["simulated"],
+        },
+    )
+    runs = table(
+        RUNS,
+        {
+            "model": lambda manifest: manifest["model"],
+            "recipe": lambda manifest: manifest["settings"]["recipe"],
+            "dataset": lambda manifest: manifest["dataset"],
+            "seconds": lambda manifest: manifest["seconds"],
+            "data_hash": lambda manifest: manifest["data_hash"][:12],
+        },
+    )
+    return Contents(datasets, runs, problems)
