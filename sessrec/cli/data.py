@@ -55,11 +55,13 @@ def import_log(
         return print_json({"name": name, **summary})
     print(f"Imported {name}: {summary['clicks']:,} clicks on {summary['items']:,} items.")
     for part in ("train", "test"):
-        print("  {}: {sessions:,} sessions, {examples:,} examples".format(part, **summary[part]))
+        counts = "{sessions:,} sessions, {examples:,} examples".format(**summary[part])
+        period = summary["period"].get(part)
+        print(f"  {part}: {counts}" + (", {} to {}".format(*period) if period else ""))
     for reason, rows in summary["dropped"].items():
         print(f"  dropped: {rows:,} rows ({reason})")
-    if not summary["timed"]:
-        print("  No time column was found: sessions go by file order, and neighbors have no ages.")
+    for notice in summary["notices"]:
+        print(f"  {notice}")
     print(f"Next: sessrec train {name} --model icm-sr --name {name}-icm-sr")
     return None
 

@@ -44,7 +44,7 @@ def train(
     model: Annotated[str, typer.Option(help="Such as icm-sr, tscia-narm or sknn.")] = "icm-sr",
     recipe: Annotated[Recipe, typer.Option(help="paper keeps the printed settings.")] = Recipe.fast,
     assignments: Assignments = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same run.")] = 0,
+    seed: Annotated[int, typer.Option(help="On a CPU, the same seed gives the same run.")] = 0,
     device: Device = DeviceName.auto,
     as_json: Json = False,
 ) -> None:

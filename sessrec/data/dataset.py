@@ -11,9 +11,10 @@ import pandas as pd
 
 from sessrec.data.arrays import Flags
 from sessrec.data.sessions import Sessions
+from sessrec.data.times import format_time
 from sessrec.data.vocabulary import Vocabulary
 
-VALIDATION_SHARE = 0.1
+_VALIDATION_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,30 @@ class Dataset:
             digest.update(json.dumps(ids).encode())
         return digest.hexdigest()
 
+    @property
+    def notices(self) -> list[str]:
+        """What a user should know before trusting results on this dataset."""
+        notices = []
+        if not self.timed:
+            notices.append("No time column: sessions go by file order, and neighbors have no ages.")
+        if not self.test.example_count:
+            notices.append("No test session has two clicks, so runs cannot be evaluated.")
+        if alone := int((self.train.ended_before(self.test.ended) == 0).sum()):
+            notices.append(
+                f"{alone:,} test sessions can have no neighbors, because no training session "
+                "ended before them. Check the time and split columns."
+            )
+        return notices
+
+    def _period(self) -> dict[str, list[str]]:
+        """When each split's first and last session ended."""
+        splits = {"train": self.train, "test": self.test} if self.timed else {}
+        return {
+            name: [format_time(time) for time in sessions.ended[[0, -1]]]
+            for name, sessions in splits.items()
+            if len(sessions)
+        }
+
     def summary(self) -> dict[str, Any]:
         return {
             "clicks": len(self.sessions.items),
@@ -53,6 +78,8 @@ class Dataset:
             "train": {"sessions": len(self.train), "examples": self.train.example_count},
             "test": {"sessions": len(self.test), "examples": self.test.example_count},
             "dropped": self.dropped,
+            "period": self._period(),
+            "notices": self.notices,
             "timed": self.timed,
             "simulated": self.simulated,
             "hash": self.fingerprint,
@@ -61,6 +88,6 @@ class Dataset:
 
 def hold_out_latest(sessions: Sessions) -> tuple[Sessions, Sessions]:
     """Split off the latest tenth of the sessions, whole, but leave something to learn from."""
-    cut = len(sessions) - max(1, int(len(sessions) * VALIDATION_SHARE))
+    cut = len(sessions) - max(1, int(len(sessions) * _VALIDATION_SHARE))
     cut = max(cut, int(np.argmax(sessions.lengths > 1)) + 1)
     return sessions[:cut], sessions[cut:]

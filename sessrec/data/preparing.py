@@ -30,6 +30,8 @@ def prepare(
     usable = clicks[["session", "item"]].notna().all(axis=1)
     dropped = {"no session or item id": int((~usable).sum())}
     clicks = clicks[usable]
+    if prepared and not timed:  # Wherever the file lists them, test sessions come after training.
+        clicks = clicks.sort_values("is_test", kind="stable")
     session_codes, session_ids = pd.factorize(clicks["session"])
     item_codes, item_ids = pd.factorize(clicks["item"], sort=True)
     sessions = _in_order(clicks, session_codes, item_codes)
@@ -109,11 +111,12 @@ def _split_by_time(ended: Floats, timed: bool, test_days: float | None) -> Flags
         if not test_days > 0:
             raise SessrecError(f"--test-days is {test_days}. Give a number above 0.")
         return ended > end - test_days * DAY
-    # By count and not by span, so that one stray date cannot move the cut.
+    # By count, and from nearly the last session, so that stray dates cannot move the cut.
     last_trained = max(0, len(ended) - 1 - max(1, int(len(ended) * TEST_SHARE)))
     cut = float(ended[last_trained])
     if timed:
-        cut = max(cut, end - LONGEST_DEFAULT_TEST)
+        nearly_last = ended[max(0, len(ended) - 2 - len(ended) // 200)]
+        cut = max(cut, float(nearly_last) - LONGEST_DEFAULT_TEST)
     if cut < end:
         return ended > cut
     if ended[0] < cut:

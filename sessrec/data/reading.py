@@ -4,10 +4,13 @@ import glob
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
+from pyarrow import ArrowException
 
 from sessrec.data import times
 from sessrec.data.arrays import Flags
@@ -23,19 +26,46 @@ STANDARD_COLUMNS = {
     "split": "split",
 }
 
+# Rejected rows are stored so that a ragged one is named, and not taken for another dialect.
+_READ_CSV = """
+    FROM read_csv(?, header = true, all_varchar = true, skip = 0, comment = '', quote = '"',
+                  hive_partitioning = false, store_rejects = true, rejects_limit = 10)
+"""
+_FIRST_REJECTED = "SELECT line, rtrim(error_message, '.') FROM reject_errors ORDER BY line LIMIT 1"
+
 
 @dataclass(frozen=True)
 class _Table:
-    """One source with every cell as text, and the name to call it by in errors."""
+    """One source, and the name to call it by in errors."""
 
     name: str
     cells: pd.DataFrame
 
     def column(self, wanted: str) -> "pd.Series[str] | None":
+        """The column's cells as text without padding, missing where they are blank."""
         names = list(self.cells.columns)
         loosely = [name for name in names if name.strip().lower() == wanted.lower()]
-        found = [wanted] if wanted in names else loosely
-        return self.cells[found[0]] if found else None
+        found = [name for name in names if name == wanted] or loosely
+        if len(found) > 1:
+            raise SessrecError(f"{self.name} has several columns {wanted!r}. Keep one of them.")
+        if not found:
+            return None
+        texts = self._without_floats(self.cells[found[0]]).astype("string").str.strip()
+        return texts.mask(texts.eq("").fillna(False))
+
+    def _without_floats(self, cells: "pd.Series[Any]") -> "pd.Series[Any]":
+        """One missing value turns integers into floats, and would turn the id 7 into '7.0'."""
+        if cells.dtype.kind != "f":
+            return cells
+        values = cells.dropna().to_numpy()
+        if not (np.isfinite(values).all() and (values == values.round()).all()):
+            return cells
+        if (np.spacing(np.abs(values)) > 1).any():
+            raise SessrecError(
+                f"{self.name}: column {cells.name!r} holds floats so large that they have lost "
+                "their last digits. Load it as text or as integers."
+            )
+        return cells.astype("Float64").astype("Int64")
 
     def require(self, wanted: str, remedy: str) -> "pd.Series[str]":
         found = self.column(wanted)
@@ -55,28 +85,30 @@ class _Table:
 
 def _read(source: Source) -> _Table:
     if isinstance(source, pd.DataFrame):
-        cells = source.reset_index(drop=True).rename(columns=str)
-        return _Table("The frame", cells.astype("string").replace("", pd.NA))
+        return _Table("The frame", source.reset_index(drop=True).rename(columns=str))
     path = Path(source)
     if not path.is_file():
         raise SessrecError(f"There is no file {path}. Check the path.")
     pattern = glob.escape(str(path.resolve()))  # DuckDB would expand * and [] in a file's name.
+    remedy = "Save it as UTF-8 CSV with the header first and the same number of cells in every row."
     try:
+        if path.suffix == ".parquet":
+            return _Table(
+                str(path),
+                pq.ParquetFile(path)
+                .read()
+                .to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True),
+            )
         with duckdb.connect() as database:
             database.execute("SET enable_progress_bar = false")
-            if path.suffix == ".parquet":
-                rows = database.read_parquet(pattern).select("COLUMNS(*)::VARCHAR")
-            else:
-                rows = database.read_csv(
-                    pattern, header=True, all_varchar=True, skiprows=0, comment="", quotechar='"'
-                )
-            return _Table(str(path), rows.to_arrow_table().to_pandas())
-    except duckdb.Error as error:
-        cause = " ".join(str(error).split("Possible")[0].split("The search space")[0].split())
-        raise SessrecError(
-            f"Cannot read {path} as a table. Save it as UTF-8 CSV with the header in the first "
-            f"row and the same number of cells in every row. ({cause[:300]})"
-        ) from error
+            rows = database.sql(_READ_CSV, params=[pattern]).to_arrow_table()
+            rejected = database.execute(_FIRST_REJECTED).fetchone()
+    except (duckdb.Error, ArrowException) as error:
+        cause = str(error).splitlines()[0]
+        raise SessrecError(f"Cannot read {path} as a table ({cause}). {remedy}") from error
+    if rejected:
+        raise SessrecError("{}, line {}: {}. {}".format(path, *rejected, remedy))
+    return _Table(str(path), rows.to_pandas())
 
 
 def _typed_clicks(table: _Table, named: dict[str, str]) -> pd.DataFrame:
@@ -100,7 +132,7 @@ def _typed_clicks(table: _Table, named: dict[str, str]) -> pd.DataFrame:
             table.reject(texts[role][usable], np.isnan(values), expected)
             clicks.loc[usable, role] = values
     if "split" in texts:
-        split = texts["split"].str.strip().str.lower()
+        split = texts["split"].str.lower()
         unknown = ~split.isin(["train", "test"]).to_numpy()
         table.reject(texts["split"], usable & unknown, "'train' or 'test'")
         clicks["is_test"] = split.isin(["test"])

@@ -38,6 +38,7 @@ class Answer:
         """Items that the model never saw in training. They were skipped."""
         self.is_fallback = not known.any()
         """True if no item was known, so that the recommendations are just the popular items."""
+        self._too_early = settings.neighbor_count > 0 and time <= model.sessions.ended[0]
         self._trace: Callable[[int], Trace]
         if self.is_fallback:
             clicks = dataset.items.table["train_clicks"].to_numpy()[: model.item_count]
@@ -50,13 +51,17 @@ class Answer:
 
     @property
     def notice(self) -> str | None:
-        """What to tell the user about unknown items, if there were any."""
+        """What to tell the user if the answer rests on less than they may think."""
         sentences = []
         if self.unknown_items:
             skipped = ", ".join(map(repr, self.unknown_items))
             sentences.append(f"Skipped, because no training session has them: {skipped}.")
         if self.is_fallback:
             sentences.append("No item of the session is known, so these are the popular items.")
+        if self._too_early:
+            sentences.append(
+                "No indexed session ended before this time, so there are no neighbors."
+            )
         return " ".join(sentences) or None
 
     @cached_property

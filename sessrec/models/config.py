@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from sessrec.errors import SessrecError
 
@@ -49,7 +49,8 @@ class Config(BaseModel):
                 known = ", ".join(sorted(set(cls.model_fields) - {"recipe"}))
                 message = f"This model has no setting {key!r}. It has: {known}."
             else:
-                message = f"{key}={problem['input']} will not do. {problem['msg']}."
+                reasons = [other["msg"] for other in error.errors() if other["loc"][0] == key]
+                message = f"{key}={problem['input']} will not do. {'. Or: '.join(reasons)}."
             raise SessrecError(message) from None
 
     @property
@@ -117,6 +118,13 @@ class NeuralConfig(Config):
     """Items sampled for each step's softmax; 0 is the full softmax."""
     cosine_scale: float = Field(12.0, ge=0)
     """Scores are cosines times this; 0 keeps plain dot products."""
+
+    @field_validator("decay")
+    @classmethod
+    def _only_in_paper(cls, decay: float, info: ValidationInfo) -> float:
+        if decay != 1 and info.data.get("recipe") == "fast":
+            raise ValueError("it needs --recipe paper, as the fast recipe has its own schedule")
+        return decay
 
     def for_scoring(self, changes: Mapping[str, Any]) -> Self:
         changed = super().for_scoring(changes)

@@ -9,6 +9,8 @@ def choose_device(name: str = "auto") -> torch.device:
     if name not in ("auto", "cpu", "cuda"):
         raise SessrecError(f"There is no device {name!r}. Use auto, cpu or cuda.")
     if name != "cpu" and torch.cuda.is_available():
+        # By default cuDNN's GRU rounds to 10 bits, which would reorder close neighbors.
+        torch.backends.cudnn.allow_tf32 = False
         return torch.device("cuda")
     if name == "cuda":
         raise SessrecError(

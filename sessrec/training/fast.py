@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from sessrec.data.arrays import Floats, Ints, offsets_of, ranges
-from sessrec.data.dataset import VALIDATION_SHARE, hold_out_latest
+from sessrec.data.dataset import hold_out_latest
 from sessrec.data.sessions import Sessions
 from sessrec.evaluation.ranks import rank_examples
 from sessrec.training.feeds import FeedMaker, cached_everything, cached_neighbors, no_neighbors
@@ -83,7 +83,7 @@ def _go_on(trainer: Trainer, sessions: Sessions, step: str) -> None:
     """
     model, examples = trainer.model, sessions.examples()
     recency = np.arange(1, len(sessions) + 1) / len(sessions)
-    latest = (recency > 1 - VALIDATION_SHARE).astype(np.float64)
+    latest = np.repeat([0.0, 1.0], [len(part) for part in hold_out_latest(sessions)])
     batch_size = _batch_size(trainer, sessions)
 
     def anneal(name: str, replays: Floats, feed: FeedMaker, first_pace: float, size: int) -> None:

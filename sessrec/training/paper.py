@@ -27,7 +27,7 @@ def fit_paper(new_trainer: Callable[[], Trainer], sessions: Sessions) -> Trainer
     epochs = trainer.stop_early(
         lambda number: _epoch(trainer, earlier, number, f"Epoch {number}"),
         validation_ranks if len(held_out) else None,
-        lambda ranks: metrics.overall(ranks)["recall@20"],
+        _merit,
     )
     if not (config.refit and len(held_out)):
         return trainer
@@ -36,6 +36,12 @@ def fit_paper(new_trainer: Callable[[], Trainer], sessions: Sessions) -> Trainer
     for number in range(1, epochs + 1):
         _epoch(again, sessions, number, f"Refit, epoch {number} of {epochs}")
     return again
+
+
+def _merit(ranks: Ints) -> float:
+    """Recall@20, with ties broken by MRR: on a small catalog, recall is soon perfect."""
+    means = metrics.overall(ranks)
+    return means["recall@20"] + means["mrr@20"] / (len(ranks) + 1)
 
 
 def _epoch(trainer: Trainer, sessions: Sessions, number: int, step: str) -> None:

@@ -1,6 +1,6 @@
 """Import a click log into the workspace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +13,7 @@ from sessrec.workspace.folders import DATASETS
 
 
 def import_log(
-    log: Source | Sequence[Source],
+    log: Source | Iterable[Source],
     *,
     name: str,
     catalog: Source | None = None,
@@ -33,7 +33,7 @@ def import_log(
     DATASETS.vacant(name)
     columns = {"session": session, "item": item, "time": time, "order": order, "split": split}
     clicks = read_clicks(
-        [log] if isinstance(log, str | Path | pd.DataFrame) else log,
+        [log] if isinstance(log, str | Path | pd.DataFrame) else list(log),
         {role: column for role, column in columns.items() if column is not None},
     )
     items = None if catalog is None else read_catalog(catalog)

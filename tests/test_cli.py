@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import sessrec
+from sessrec.cli import main
+from tests import logs
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def call(command, code=0):
+        monkeypatch.setattr(sys, "argv", ["sessrec", *command.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        if code:
+            return printed.err
+        return json.loads(printed.out) if "--json" in command else printed.out
+
+    logs.frame(*logs.ring(100)).to_csv("log.csv", index=False)
+    pd.DataFrame({"item_id": ["i1"], "name": ["[bold]Boots[/]"]}).to_csv("items.csv", index=False)
+    return call
+
+
+@pytest.mark.parametrize("model", ["icm-sr", "tscia-stamp"])
+def test_from_a_file_to_an_explanation(cli, model):
+    log = pd.read_csv("log.csv")
+    imported = cli("import log.csv --name shop --catalog items.csv --json")
+    examples = (log["split"] == "test").sum() - 10
+    assert (imported["clicks"], imported["items"], imported["dropped"]) == (len(log), 40, {})
+    assert imported["test"] == {"sessions": 10, "examples": examples}
+
+    trained = cli(f"train shop --model {model} --name r --set epochs=2 --set k=7 --seed 3 --json")
+    assert (trained["recipe"], trained["seed"], trained["settings"]["k"]) == ("fast", 3, 7)
+    assert cli("list --json")["runs"][0]["model"] == model
+
+    scored = cli("evaluate r --by length --set k=2 --json")
+    in_python = sessrec.evaluate("r", settings={"k": 2}).iloc[0]
+    assert {"examples": scored["examples"], **scored["metrics"]} == in_python.to_dict()
+    assert scored["by_length"] == sessrec.evaluate("r", by="length", settings={"k": 2}).to_dict(
+        "records"
+    )
+    assert sum(row["examples"] for row in scored["by_length"]) == examples
+    assert f"{100 * in_python['mrr@20']:.2f}" in cli("evaluate r --set k=2")
+
+    answer = cli("recommend r i0 new --top 3 --at 2023-11-15T00:00Z --explain --json")
+    assert answer["unknown_items"] == ["new"]
+    assert len(answer["recommendations"]) == 3
+    for row in answer["recommendations"]:
+        assert sum(part["value"] for part in row["parts"]) == pytest.approx(row["score"], abs=1e-4)
+    assert bool(answer["intent"]) == (model == "icm-sr")
+    nearest = answer["neighbors"][0]
+    ended = log.loc[log["session_id"] == nearest["session"], "time"].max()
+    assert nearest["age_seconds"] == 1_700_006_400 - ended
+    assert ("time_weight" in nearest) == (model == "tscia-stamp")
+
+    printed = cli("recommend r i0 --top 40 --explain")
+    assert "[bold]Boots[/]" in printed and "own session" in printed
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("import missing.csv --name x", "no file missing.csv"),
+        ("train nothing --name x", "choose one of: shop"),
+        ("train shop --name x --model bert", "icm-sr"),
+        ("train shop --name x --set kk=3", "no setting 'kk'"),
+        ("train shop --name x --set k=-1", "k=-1"),
+        ("train shop --name x --set k", "KEY=VALUE"),
+        ("train shop --name x --model tscia-narm --set dim=10", "multiple"),
+        ("train shop --name x --set decay=0.1", "--recipe paper"),
+        ("train shop --name x --set memory=lots", "'all'"),
+        ("evaluate bare --set dim=8", "fixed by training"),
+        ("evaluate bare --set k=5", "trained with k=0"),
+        ("recommend bare i1 --at yesterday", "not a time"),
+        ("recommend bare i1 --top 0", "at least 1"),
+    ],
+)
+def test_mistakes_get_one_clear_line(cli, command, message):
+    cli("import log.csv --name shop")
+    cli("train shop --name bare --set k=0 --set epochs=1")
+    printed = cli(command, code=1)
+    assert message in printed and printed.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("program", "absent"),
+    [
+        ("from sessrec.cli import cli; cli(['--help'], standalone_mode=False)", "torch pandas"),
+        ("import sessrec.api, sessrec.experiments.demo", "streamlit plotly"),
+    ],
+)
+def test_heavy_libraries_load_only_where_needed(program, absent):
+    check = f"{program}; import sys; assert not set({absent.split()}) & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True, capture_output=True)

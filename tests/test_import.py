@@ -1,0 +1,224 @@
+"""Importing: order, times, ids, splits, and refusals."""
+
+import gzip
+import time
+
+import pandas as pd
+import pytest
+
+import sessrec
+from sessrec import SessrecError
+from sessrec.workspace.datasets import load_dataset
+from tests import logs
+
+HEADER = "session_id,item_id,time,split\n"
+
+
+@pytest.fixture
+def imported(tmp_path):
+    def run(content, name="log", file="log.csv", **options):
+        (tmp_path / file).write_bytes(content if isinstance(content, bytes) else content.encode())
+        sessrec.import_log(tmp_path / file, name=name, **options)
+        return load_dataset(name)
+
+    return run
+
+
+def listed(dataset, sessions=None):
+    sessions = dataset.sessions if sessions is None else sessions
+    return {
+        dataset.session_ids[number]: dataset.items.ids(sessions.items[sessions.clicks_of(row)])
+        for row, number in enumerate(sessions.numbers)
+    }
+
+
+def test_positions_compare_as_numbers_and_ties_keep_file_order(imported):
+    rows = "s,B,1000\ns,A,90\ns,D,20000\ns,C,20000\n".replace("\n", ",2016-01-01,train\n")
+    assert listed(imported("session_id,item_id,position,time,split\n" + rows)) == {
+        "s": list("ABDC")
+    }
+
+
+def test_times_keep_their_seconds(imported):
+    dataset = imported(HEADER + "s,B,1700000030,train\ns,A,1700000001,train\n")
+    assert listed(dataset) == {"s": ["A", "B"]}
+    assert dataset.sessions.times.tolist() == [1700000001, 1700000030]
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        ("1709251200", "1709337600"),
+        ("1709251200000", "1709337600000"),
+        ("1709251200000000000", "1709337600000000000"),
+        ("2024-03-01", "2024-03-02"),
+        ("20240301", "20240302"),
+        ("202403010000", "20240302000000"),
+        ("2024-03-01 00:00:00", "2024-03-02T00:00:00.000Z"),
+        ("2024-03-01T01:00:00+01:00", "2024-03-01T19:00:00-05:00"),
+    ],
+)
+def test_spellings_of_one_time_agree(imported, spelled):
+    dataset = imported(HEADER + "s,A,{},train\ns,B,{},train\n".format(*spelled))
+    assert dataset.sessions.times.tolist() == [1709251200, 1709337600]
+
+
+def test_ids_stay_text(imported):
+    ids = ["007", "7", "NA", "1e3", "9007199254740992", "9007199254740993", "null", "#1"]
+    dataset = imported(HEADER + "".join(f"01,{item},1,train\n" for item in ids))
+    assert listed(dataset) == {"01": ids}
+
+
+def test_of_sessions_that_end_together_the_later_in_the_file_is_more_recent(imported):
+    rows = [("z", 5), ("z", 5), ("late", 9), ("late", 1), ("a", 5), ("a", 5)]
+    dataset = imported(HEADER + "".join(f"{session},x,{at},train\n" for session, at in rows))
+    assert list(listed(dataset)) == ["z", "a", "late"]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
+def test_the_split_keeps_the_boundary_day_in_any_time_zone(imported, zone, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", zone)
+        time.tzset()
+        rows = "".join(
+            f"{day},{item},2024-03-{day}\n" for day in ("01", "08", "15") for item in "AB"
+        )
+        dataset = imported("session_id,item_id,time\n" + rows, test_days=7)
+    time.tzset()
+    assert list(listed(dataset, dataset.train)) == ["01", "08"]
+    assert list(listed(dataset, dataset.test)) == ["15"]
+
+
+@pytest.mark.parametrize(("gap", "tested"), [(60, 10), (86_400, 8), (0, 10)])
+def test_the_default_test_period_is_the_latest_tenth_up_to_about_a_week(gap, tested):
+    log = logs.frame([(logs.START + gap * number, "ab") for number in range(100)])
+    dataset = sessrec.import_log(log.drop(columns="split"), name="log")
+    assert dataset.is_test.tolist() == [False] * (100 - tested) + [True] * tested
+
+
+def test_every_dropped_row_has_a_reason():
+    day = 86_400
+    sessions = [(0, "aab"), (1, "abr"), (2, "a"), (3, "sb"), (9 * day, "abrr")]
+    log = logs.frame(sessions).drop(columns="split")
+    log.loc[len(log)] = ["train0", None, 0]
+    summary = sessrec.import_log(log, name="log", test_days=1, min_item_count=2).summary()
+    # r is common only if the test session's clicks are counted.
+    assert summary["dropped"] == {
+        "no session or item id": 1,
+        "session of one click": 2,
+        "item with under 2 training clicks": 4,
+    }
+    assert (summary["clicks"], summary["items"]) == (7, 2)
+    assert summary["train"] == {"sessions": 2, "examples": 3}
+
+
+def test_a_prepared_log_is_not_filtered():
+    summary = sessrec.import_log(logs.frame([(1, "ab"), (2, "c")], [(3, "az")]), name="x").summary()
+    assert (summary["clicks"], summary["items"], summary["dropped"]) == (5, 4, {})
+
+
+CLEAN = HEADER + "s,é,1,train\ns,b,2,train\nt,b,3,test\nt,é,4,test\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("log.csv.gz", gzip.compress(CLEAN.encode())),
+        ("log.tsv", CLEAN.replace(",", "\t")),
+        ("log [1]*'.csv", CLEAN.replace(",", ";")),
+        ("excel.csv", "\ufeff" + CLEAN.replace("\n", "\r\n")),
+        ("spaced.csv", CLEAN.replace(",", ", ") + "\n,,,\n"),
+        ("upper.csv", CLEAN.replace("item_id", "Item_ID").replace("train", "Train")),
+    ],
+    ids=lambda value: value[:10],
+)
+def test_files_as_people_save_them(imported, file, content):
+    assert imported(content, file=file).fingerprint == imported(CLEAN, "clean").fingerprint
+
+
+def test_frames_parquet_and_several_files_agree(tmp_path):
+    log = logs.frame(*logs.ring(20))
+    dated = log.assign(time=pd.to_datetime(log["time"], unit="s", utc=True))
+    dated.to_parquet(tmp_path / "log.parquet")
+    halves = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    log[:31].to_csv(halves[0], index=False)
+    log[31:].iloc[:, ::-1].to_csv(halves[1], index=False)
+    sources = [log, dated, tmp_path / "log.parquet", halves]
+    hashes = {sessrec.import_log(s, name=f"d{n}").fingerprint for n, s in enumerate(sources)}
+    assert len(hashes) == 1
+
+
+def test_a_missing_value_does_not_turn_ids_into_floats(tmp_path):
+    log = pd.DataFrame({"session_id": 1, "item_id": [101, 102, None], "split": "train"})
+    (folder := tmp_path / "split=v2").mkdir()
+    log.to_parquet(folder / "log.parquet")
+    for number, source in enumerate([log, folder / "log.parquet"]):
+        assert listed(sessrec.import_log(source, name=f"d{number}")) == {"1": ["101", "102"]}
+
+
+def test_floats_that_have_lost_digits_are_refused():
+    log = logs.frame([(logs.START, "ab")]).astype({"time": "float32"})
+    with pytest.raises(SessrecError, match="lost their last digits"):
+        sessrec.import_log(log, name="log")
+
+
+def test_a_stray_date_does_not_move_the_default_split():
+    times = [*range(0, 6000, 60), 30 * 86_400]
+    log = logs.frame([(logs.START + time, "ab") for time in times]).drop(columns="split")
+    assert sessrec.import_log(log, name="log").is_test.sum() == 10
+
+
+def test_test_sessions_listed_first_still_have_neighbors_or_a_notice():
+    log = logs.frame([(5, "ab")], [(5, "ab")])[::-1]
+    assert sessrec.import_log(log.drop(columns="time"), name="a").is_test.tolist() == [False, True]
+    assert "can have no neighbors" in sessrec.import_log(log, name="b").notices[0]
+
+
+def test_one_click_changes_the_hash():
+    log = logs.frame(*logs.ring(20))
+    other = log.assign(item_id=log["item_id"].mask(log.index == 7, log["item_id"][0]))
+    first, second = sessrec.import_log(log, name="a"), sessrec.import_log(other, name="b")
+    assert first.fingerprint != second.fingerprint
+
+
+def test_catalog_gives_names_and_ids_fill_its_gaps(imported):
+    catalog = pd.DataFrame(
+        {"item_id": ["b", "unsold"], "name": ["Boots", "?"], "category": "Shoes"}
+    )
+    table = imported(CLEAN, catalog=catalog).items.table
+    assert table.iloc[:, :3].to_numpy().tolist() == [["b", "Boots", "Shoes"], ["é", "é", ""]]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "log.csv"),
+        (HEADER, {}, "has no clicks"),
+        ("visit,item_id\n1,a\n", {}, "no column 'session_id'.*--session"),
+        (CLEAN, {"time": "when"}, "no column 'when'"),
+        (CLEAN.replace(",3,", ",soon,"), {}, "data row 3: column 'time' holds 'soon'"),
+        (CLEAN.replace("b,3,test", "b,3"), {}, "line 4"),
+        (CLEAN.replace("b,3,test", "b,3,test,x"), {}, "line 4"),
+        (HEADER + "s,a,2024-01-01,train\ns,b,9999-12-31,train\n", {}, "data row 2"),
+        (HEADER + "s,a,20240101,train\n" * 2 + "s,b,0,train\n", {}, "data row 3"),
+        (HEADER + "s,a,1700000000000,train\n" * 2 + "s,b,1700000000,train\n", {}, "data row 3"),
+        (CLEAN.replace(",3,", ",,"), {}, "data row 3: column 'time' is empty"),
+        (HEADER + "s,a,01/02/2024,train\n", {}, "data row 1.*ISO 8601"),
+        (CLEAN.replace("4,test", "4,dev"), {}, "data row 4.*'train' or 'test'"),
+        (CLEAN.replace("4,test", "4,train"), {}, "'t' has rows in both"),
+        (CLEAN.replace("train", "test"), {}, "No training session"),
+        (CLEAN, {"test_days": 1}, "taken as prepared"),
+        (CLEAN.encode("cp1252"), {}, "UTF-8"),
+        (CLEAN, {"catalog": pd.DataFrame({"item_id": ["q"], "name": "Q"})}, "none of the log's"),
+        (
+            CLEAN,
+            {"catalog": pd.DataFrame({"item_id": "b", "name": ["B", "C"]})},
+            "one row for each",
+        ),
+        ("session_id,item_id\n1,a\n2,a\n", {}, "No session has two clicks"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_nothing(imported, home, content, options, message):
+    with pytest.raises(SessrecError, match=message):
+        imported(content, **options)
+    assert not home.exists()
