@@ -1,0 +1,1 @@
+"""Figures, tables and shared widgets of the dashboard."""

@@ -1,0 +1,32 @@
+"""The one place where users' text is made safe for pages and charts."""
+
+import html
+import re
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit links bare addresses and swaps :name: for emoji after Markdown's escapes are gone.
+_AUTOMATIC = re.compile(r"(?<=\w)(?=@)|(?<=www)(?=\.)|(?<=:)(?=[\w/+-])", re.IGNORECASE)
+_WORD_JOINER = "\u2060"
+
+
+def markdown(text: str) -> str:
+    r"""Text that Streamlit's Markdown shows as it is.
+
+    >>> print(markdown("[a](b) *c*"))
+    \[a\]\(b\) \*c\*
+    """
+    one_line = _AUTOMATIC.sub(_WORD_JOINER, " ".join(text.split()))
+    return _PUNCTUATION.sub(r"\\\g<0>", one_line)
+
+
+def chart(text: str) -> str:
+    """Text that Plotly shows as it is.
+
+    >>> chart("<a href=x>y</a>")
+    '&lt;a href=x&gt;y&lt;/a&gt;'
+    """
+    return html.escape(text, quote=False)
+
+
+def shorten(text: str, most: int = 40) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
