@@ -1,6 +1,6 @@
 """Time one training epoch of a RecBole model on a prepared click log.
 
-Run it with the Python of RecBole's own environment (see docs/performance.md):
+Run it with the Python of RecBole's own environment (see docs/results.md):
 
     python benchmarks/recbole_epoch.py diginetica.csv.gz
 """

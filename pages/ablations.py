@@ -40,7 +40,7 @@ with frame.page("Ablations") as found:
     st.subheader("Does a longer session help?", anchor=False)
     st.caption("Every prefix of every test session, grouped by its number of clicks.")
     lengths = {run.name: state.measured(run, ablations.by_length) for run in runs}
-    panels.chart(figures.by_length(lengths, styles, metric, ablations.LONGEST), "by-length")
+    panels.chart(figures.by_length(lengths, styles, metric), "by-length")
     numbers(lengths)
 
     st.subheader("How many neighbors help?", anchor=False)

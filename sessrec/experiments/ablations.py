@@ -7,15 +7,17 @@ from sessrec.evaluation import metrics
 from sessrec.progress import Progress, silent
 from sessrec.workspace.runs import Run
 
-LONGEST = 15
-"""Longer prefixes are too rare to plot one by one, so they are counted with this length."""
-
+_FEWEST_EXAMPLES, _FEWEST_LENGTHS, _MOST_LENGTHS = 200, 3, 20
 _KS = (0, 1, 3, 10, 30, 100, 200)
 
 
 def by_length(run: Run, progress: Progress = silent) -> pd.DataFrame:
-    ranks = run.rank_test({}, progress=progress)[0]
-    return metrics.by_group(ranks, np.minimum(run.test_examples.lengths, LONGEST), "length")
+    """Lengths too rare to be more than noise share the last row, labeled such as `8+`."""
+    ranks, lengths = run.rank_test({}, progress=progress)[0], run.test_examples.lengths
+    common = int((np.bincount(lengths) >= _FEWEST_EXAMPLES).sum())
+    last = min(max(common + 1, _FEWEST_LENGTHS), _MOST_LENGTHS)
+    curve = metrics.by_group(ranks, np.minimum(lengths, last), "length")
+    return curve.assign(length=[f"{n}+" if n == last else str(n) for n in curve["length"]])
 
 
 def by_k(run: Run, progress: Progress = silent) -> pd.DataFrame:

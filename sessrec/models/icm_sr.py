@@ -20,7 +20,14 @@ from sessrec.models.neural import (
     NeuralModel,
     Preference,
 )
-from sessrec.models.tensors import masked_softmax, rows_per_product, to_device, to_host, top_scores
+from sessrec.models.tensors import (
+    dot_products,
+    masked_softmax,
+    rows_per_product,
+    to_device,
+    to_host,
+    top_scores,
+)
 from sessrec.models.trace import Intent, NeighborTrace, Part
 from sessrec.neighbors.intent_memory import Encoded, IntentMemory, Windows
 
@@ -88,7 +95,8 @@ class IcmSr(NeuralModel[IcmSrConfig]):
         items = torch.empty_like(scores, dtype=torch.long)
         if count:
             for rows in slices(len(queries), rows_per_product(self.item_count, self.device)):
-                scores[rows], items[rows] = top_scores(queries[rows] @ table.T, items.shape[1])
+                initial = dot_products(queries[rows], table)
+                scores[rows], items[rows] = top_scores(initial, items.shape[1])
         return scores, items
 
     def find(self, prefixes: Prefixes, features: Tensor, settings: IcmSrConfig) -> Evidence:

@@ -14,7 +14,7 @@ from sessrec.models.base import Evidence, Prediction, Recommender
 from sessrec.models.config import NeuralConfig
 from sessrec.models.encoders import Encoder
 from sessrec.models.layout import Layout
-from sessrec.models.tensors import to_device, to_host
+from sessrec.models.tensors import dot_products, to_device, to_host
 from sessrec.models.trace import Intent, NeighborTrace, Part, Trace
 
 NeuralConfigT = TypeVar("NeuralConfigT", bound=NeuralConfig)
@@ -145,4 +145,4 @@ class NeuralModel(Recommender[NeuralConfigT]):
 
             return Trace(split.parts, values, split.neighbors, split.intent, split.neighbor_gate)
 
-        return Prediction((preference.vectors * scale) @ self.table.T, trace)
+        return Prediction(dot_products(preference.vectors * scale, self.table), trace)

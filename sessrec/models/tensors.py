@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 _GROUP = 24
 
@@ -22,6 +23,14 @@ def rows_per_product(item_count: int, device: torch.device) -> int:
     """Queries to score at once: on a CPU the scores should stay in its cache."""
     scores = 2**22 if device.type == "cpu" else 2**28
     return int(np.clip(scores // item_count, 16, 512 if device.type == "cpu" else 4096))
+
+
+def dot_products(queries: Tensor, table: Tensor) -> Tensor:
+    """`queries @ table.T` in float32, without a gradient."""
+    if queries.is_cpu and torch.backends.mkldnn.is_available():
+        # On AMD processors, oneDNN is about twice as fast as the default, MKL.
+        return functional.linear(queries.detach().to_mkldnn(), table.detach()).to_dense()
+    return queries.detach() @ table.detach().T
 
 
 def masked_softmax(logits: Tensor, present: Tensor) -> Tensor:

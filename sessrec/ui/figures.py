@@ -76,8 +76,8 @@ def neighbor_map(neighbors: pd.DataFrame) -> go.Figure:
         traces,
         300,
         showlegend="found_by" in neighbors,
-        xaxis=_axis("Age in days" if across == "age" else "Neighbor"),
-        yaxis=_axis("Similarity"),
+        xaxis=_axis("Age in days" if across == "age" else "Neighbor", rangemode="tozero"),
+        yaxis=_axis("Similarity", range=[min(0, points["similarity"].min()) - 0.05, 1.1]),
     )
 
 
@@ -153,12 +153,10 @@ def metric_title(metric: str) -> str:
     return metric.capitalize() if metric.startswith("recall") else metric.upper()
 
 
-def by_length(
-    curves: dict[str, pd.DataFrame], styles: dict[str, Style], metric: str, longest: int
-) -> go.Figure:
+def by_length(curves: dict[str, pd.DataFrame], styles: dict[str, Style], metric: str) -> go.Figure:
     """A line for each run, above the number of examples of each length."""
     counts = next(iter(curves.values()))
-    lengths = [f"{length}+" if length == longest else str(length) for length in counts["length"]]
+    lengths = counts["length"]
     traces = [_curve(name, styles[name], lengths, curve, metric) for name, curve in curves.items()]
     bars = {"type": "bar", "x": lengths, "y": counts["examples"], "yaxis": "y2", "name": "examples"}
     return _figure(
