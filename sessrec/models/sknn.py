@@ -35,18 +35,18 @@ class Sknn(Recommender[SknnConfig]):
             sessions, cosines = ids[row, present], similarity[row, present]
 
             def values(items: Ints) -> Singles:
-                each_alone = self._votes(sessions[:, None], cosines[:, None])
-                return each_alone[:, items].T
+                found = self.sessions[sessions]
+                asked, clicks = np.nonzero(items[:, None] == found.items)
+                votes = np.zeros((len(items), len(found)), np.float32)
+                votes[asked, found.owners[clicks]] = cosines[found.owners[clicks]]
+                return votes
 
             neighbors = NeighborTrace(sessions, cosines, cosines / cosines.sum())
             return Trace([Part("", place) for place in range(len(sessions))], values, neighbors)
 
-        return Prediction(torch.from_numpy(self._votes(ids, similarity)), trace)
-
-    def _votes(self, ids: Ints, similarity: Singles) -> Singles:
         scores = np.zeros((len(ids), self.item_count), np.float32)
         _add_votes(self.index.items_of, ids, similarity, scores)
-        return scores
+        return Prediction(torch.from_numpy(scores), trace)
 
 
 @compiled
