@@ -59,6 +59,7 @@ def neighbor_map(neighbors: pd.DataFrame) -> go.Figure:
             "type": "scatter",
             "mode": "markers",
             "name": name,
+            "cliponaxis": False,
             "x": group[across],
             "y": group["similarity"],
             "marker": {

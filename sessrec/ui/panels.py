@@ -41,7 +41,8 @@ def outcome(answer: Answer, true_next: str | None, names: dict[str, str]) -> Non
     gate = answer.trace.neighbor_gate
     with st.container(horizontal=True, border=True, gap="large"):
         if true_next is None:
-            st.metric("Best guess", text.markdown(answer.recommendations["name"].iloc[0]))
+            best = answer.recommendations["name"].iloc[0]
+            st.metric("Best guess", text.markdown(best), width="content")
         else:
             st.metric("True next item", text.markdown(names[true_next]), width="content")
             place = "unknown item" if rank is None else f"{rank:,}"
