@@ -93,12 +93,9 @@ def _read(source: Source) -> _Table:
     remedy = "Save it as UTF-8 CSV with the header first and the same number of cells in every row."
     try:
         if path.suffix == ".parquet":
-            return _Table(
-                str(path),
-                pq.ParquetFile(path)
-                .read()
-                .to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True),
-            )
+            stored = pq.ParquetFile(path).read()
+            cells = stored.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+            return _Table(str(path), cells)
         with duckdb.connect() as database:
             database.execute("SET enable_progress_bar = false")
             rows = database.sql(_READ_CSV, params=[pattern]).to_arrow_table()
