@@ -29,7 +29,7 @@ def import_log(
     split: Annotated[str | None, _column("'train' or 'test'", "split")] = None,
     test_days: Annotated[
         float | None,
-        typer.Option(help="Test on the last N days; by default the latest tenth, up to 7 days."),
+        typer.Option(help="Test on the last N days; default: the latest tenth, to about a week."),
     ] = None,
     min_item_count: Annotated[
         int, typer.Option(min=1, help="Drop items with fewer clicks than this in training.")

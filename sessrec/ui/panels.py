@@ -103,12 +103,12 @@ def _neighbor_facts(table: pd.DataFrame) -> str:
 
 def score_parts(answer: Answer, true_next: str | None, names: dict[str, str]) -> None:
     st.subheader("Where a score comes from", help=terms.PARTS, anchor=False)
-    offered = answer.recommendations["item"].tolist()
-    if true_next is not None and answer.rank_of(true_next) and true_next not in offered:
-        offered.append(true_next)
+    ranks = dict(zip(answer.recommendations["item"], answer.recommendations["rank"], strict=True))
+    if true_next is not None and true_next not in ranks and (rank := answer.rank_of(true_next)):
+        ranks[true_next] = rank
+    offered = list(ranks)
     labels = {
-        item: f"{answer.rank_of(item)}. {names[item]}" + " ★ next" * (item == true_next)
-        for item in offered
+        item: f"{ranks[item]}. {names[item]}" + " ★ next" * (item == true_next) for item in offered
     }
     item = st.selectbox(
         "Item",
