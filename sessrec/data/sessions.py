@@ -29,6 +29,11 @@ class Prefixes:
             self, starts=self.starts[rows], stops=self.stops[rows], times=self.times[rows]
         )
 
+    def latest_clicks(self, count: int) -> Ints:
+        """[queries, count] items, the latest first; -1 past a query's first click."""
+        places = self.stops[:, None] - np.arange(1, count + 1)
+        return np.where(places >= self.starts[:, None], self.items[places.clip(min=0)], -1)
+
 
 @dataclass(frozen=True)
 class Examples:

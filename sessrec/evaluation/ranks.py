@@ -10,10 +10,11 @@ from torch import Tensor
 from sessrec.data.arrays import Ints, Singles, slices
 from sessrec.data.sessions import Examples
 from sessrec.errors import SessrecError
-from sessrec.models.base import Recommender
+from sessrec.models.base import Prediction, Recommender
 from sessrec.models.config import Config
 from sessrec.models.tensors import rows_per_product, to_device, to_host
 from sessrec.neighbors.kernels import compiled
+from sessrec.neighbors.threads import in_threads
 from sessrec.progress import Progress, silent
 
 MISS = np.iinfo(np.int64).max
@@ -56,24 +57,36 @@ def _count_ahead(scores: Tensor, targets: Ints) -> Ints:
 
 def _count_ahead_on_cpu(scores: Tensor, targets: Ints) -> Ints:
     """The same in one pass: on a CPU, PyTorch's comparisons cost more than the scores did."""
-    return _count_rows(to_host(scores), targets)
+    return _count_by_item(to_host(scores.T.contiguous()), targets)
 
 
 @compiled
-def _count_rows(scores: Singles, targets: Ints) -> Ints:
-    ahead = np.empty_like(targets)
-    for row, target in enumerate(targets):
-        own = scores[row, target]
-        before, after = scores[row, :target], scores[row, target:]
-        count = broken = 0
-        for item in range(len(before)):
-            count += before[item] >= own
-            broken += before[item] != before[item]
-        for item in range(len(after)):
-            count += after[item] > own
-            broken += after[item] != after[item]
-        ahead[row] = -1 if broken else count
-    return ahead
+def _count_by_item(scores: Singles, targets: Ints) -> Ints:
+    """`scores` are [items, queries]."""
+    own = np.array([scores[targets[query], query] for query in range(len(targets))])
+    narrow = targets.astype(np.int32)  # So that one instruction takes as many as it does scores.
+    ahead, broken = np.zeros_like(narrow), np.zeros_like(narrow)
+    for item in range(len(scores)):
+        for query in range(len(own)):
+            score = scores[item, query]
+            wins_tie = (score == own[query]) & (np.int32(item) < narrow[query])
+            ahead[query] += (score > own[query]) | wins_tie
+            broken[query] |= score != score
+    return np.where(broken, -1, ahead.astype(np.int64))
+
+
+def _ranks_in(prediction: Prediction, targets: Ints) -> Ints:
+    if prediction.shortlist is None:
+        return ranks_of(prediction.scores, targets)
+    items, scores, ceiling = map(to_host, prediction.shortlist)
+    _reject_nan(bool(np.isnan(scores).any()))
+    scores = np.where(items >= 0, scores, -np.inf)
+    own = np.where(items == targets[:, None], scores, -np.inf).max(1, keepdims=True)
+    ranks: Ints = 1 + np.where(items < targets[:, None], scores >= own, scores > own).sum(1)
+    if len(unsettled := np.flatnonzero(own <= ceiling)):
+        rows = to_device(unsettled, prediction.shortlist.items.device)
+        ranks[unsettled] = ranks_of(prediction.score_rows(rows), targets[unsettled])
+    return ranks
 
 
 @torch.no_grad()
@@ -93,12 +106,19 @@ def rank_examples(
     by_popularity = np.where(examples.targets < model.item_count, examples.targets + 1, MISS)
     ranks = np.tile(by_popularity, (len(ks), 1))
     answerable = np.flatnonzero(examples.prefixes.stops > examples.prefixes.starts)
-    for group in slices(len(answerable), _NEIGHBORS_PER_LOOKUP // max(*ks, 64)):
+
+    def rank_group(group: slice) -> None:
         rows = answerable[group]
         evidence = model.look_up(examples.prefixes[rows], settings)
-        for batch in slices(len(rows), rows_per_product(model.item_count, evidence.ids.device)):
+
+        def rank_batch(batch: slice) -> None:
             for place, k in enumerate(ks):
-                scores = model.decide(evidence[batch].nearest(k)).scores
-                ranks[place, rows[batch]] = ranks_of(scores, examples.targets[rows[batch]])
-            progress("Ranking", group.start + batch.stop, len(answerable))
+                prediction = model.decide(evidence[batch].nearest(k))
+                ranks[place, rows[batch]] = _ranks_in(prediction, examples.targets[rows[batch]])
+
+        size = rows_per_product(model.item_count, evidence.ids.device)
+        in_threads(rank_batch, len(rows), size, lambda done: progress("Ranking", group.start + done, len(answerable)))
+
+    for group in slices(len(answerable), _NEIGHBORS_PER_LOOKUP // max(*ks, 64)):
+        rank_group(group)
     return ranks

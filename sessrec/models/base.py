@@ -4,13 +4,16 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Generic, Self, TypeVar
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sessrec.data.arrays import Ints
 from sessrec.data.sessions import Prefixes, Sessions
+from sessrec.errors import SessrecError
 from sessrec.models.config import Config
 from sessrec.models.trace import Trace
 
@@ -42,10 +45,24 @@ class Evidence:
         return replace(self, **{name: value[index] for name, value in present.items()})
 
 
+class Shortlist(NamedTuple):
+    """Some items with their final scores. No other item scores above the `ceiling`."""
+
+    items: Tensor  # [queries, any] -1 past the last
+    scores: Tensor  # [queries, any]
+    ceiling: Tensor  # [queries, 1]
+
+
 @dataclass(frozen=True)
 class Prediction:
-    scores: Tensor  # [queries, items]
+    score_rows: Callable[[slice | Tensor], Tensor]  # [rows, items] for some of the queries.
     trace: Callable[[int], Trace]  # Reads one query's trace off the same computation.
+    shortlist: Shortlist | None = None  # Spares most ranks a product with the whole catalog.
+
+    @cached_property
+    def scores(self) -> Tensor:
+        """[queries, items]"""
+        return self.score_rows(slice(None))
 
 
 class Recommender(nn.Module, ABC, Generic[ConfigT]):
@@ -70,6 +87,13 @@ class Recommender(nn.Module, ABC, Generic[ConfigT]):
         with torch.no_grad():
             twin.eval()._build_index(since)
         return twin
+
+    def renumbered(self, old_numbers: Ints) -> Self:
+        """The same model over another catalog. An old number of `item_count` or more is new."""
+        raise SessrecError(
+            "This model can only recommend the items that it was trained on, so it cannot take "
+            "new sessions. Train it again, or use intent-vote or sknn."
+        )
 
     @abstractmethod
     def _build_index(self, since: float) -> None:

@@ -19,6 +19,15 @@ def choose_device(name: str = "auto") -> torch.device:
     return torch.device("cpu")
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Products in bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16 if native else torch.float16, native)
+    native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast("cpu", torch.bfloat16, native)
+
+
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return f"GPU ({torch.cuda.get_device_name(device)})"

@@ -4,18 +4,20 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
 
+from sessrec.models.gru import gru_states
 from sessrec.models.layout import Layout
 
 # Attention costs a session's length squared, so it looks no further back than this.
-ATTENTION_WINDOW = 100
+_ATTENTION_WINDOW = 100
 
 
 class Encoder(nn.Module):
     """`forward(clicks [clicks, dim], layout)` returns `[prefixes, len(LABELS), dim]`."""
 
     LABELS: ClassVar[tuple[str, ...]]
+    WINDOW: ClassVar[int] = 0
+    """How many of a prefix's latest clicks the layout must pair it with."""
 
     def __init__(self, dim: int) -> None:
         super().__init__()
@@ -30,9 +32,7 @@ class Gru(Encoder):
 
     def states(self, clicks: Tensor, layout: Layout) -> Tensor:
         """[clicks, dim] the state after each click."""
-        packed, _ = self.gru(PackedSequence(clicks, torch.tensor(layout.step_sizes)))
-        states: Tensor = packed.data
-        return states
+        return gru_states(self.gru, clicks, layout.step_sizes)
 
     def forward(self, clicks: Tensor, layout: Layout) -> Tensor:
         return self.states(clicks, layout).index_select(0, layout.last)[:, None]
@@ -47,6 +47,10 @@ class GruAndLastClick(Gru):
         return torch.stack([self.states(clicks, layout), clicks], 1).index_select(0, layout.last)
 
 
+def _sum_by_prefix(pairs: Tensor, layout: Layout) -> Tensor:
+    return pairs.new_zeros(len(layout.last), pairs.shape[1]).index_add_(0, layout.owners, pairs)
+
+
 class AdditiveAttention(nn.Module):
     """Sums values weighted by v . sigmoid(query + W value). NARM and STAMP take no softmax."""
 
@@ -55,16 +59,18 @@ class AdditiveAttention(nn.Module):
         self.key = nn.Linear(dim, dim, bias=False)
         self.score = nn.Linear(dim, 1, bias=False)
 
-    def forward(self, queries: Tensor, values: Tensor, owners: Tensor, clicks: Tensor) -> Tensor:
-        hidden = queries.index_select(0, owners) + self.key(values).index_select(0, clicks)
-        weighted = self.score(hidden.sigmoid()) * values.index_select(0, clicks)  # [pairs, dim]
-        return torch.zeros_like(queries).index_add(0, owners, weighted)
+    def forward(self, queries: Tensor, values: Tensor, layout: Layout) -> Tensor:
+        hidden = queries.index_select(0, layout.owners)  # [pairs, dim]
+        hidden += self.key(values).index_select(0, layout.attended)
+        weights = self.score(hidden.sigmoid_())
+        return _sum_by_prefix(weights * values.index_select(0, layout.attended), layout)
 
 
 class Narm(Gru):
     """The last GRU state (c_seq), and attention over all states (c_interest)."""
 
     LABELS = ("GRU state", "attended clicks")
+    WINDOW = _ATTENTION_WINDOW
 
     def __init__(self, dim: int) -> None:
         super().__init__(dim)
@@ -74,14 +80,14 @@ class Narm(Gru):
     def forward(self, clicks: Tensor, layout: Layout) -> Tensor:
         states = self.states(clicks, layout)
         last = states.index_select(0, layout.last)
-        owners, attended, _ = layout.pairs(ATTENTION_WINDOW)
-        return torch.stack([last, self.attention(self.query(last), states, owners, attended)], 1)
+        return torch.stack([last, self.attention(self.query(last), states, layout)], 1)
 
 
 class Stamp(Encoder):
     """The last click (c_latest) and attention over all clicks (c_interest), each through tanh."""
 
     LABELS = ("last click", "attended clicks")
+    WINDOW = _ATTENTION_WINDOW
 
     def __init__(self, dim: int) -> None:
         super().__init__(dim)
@@ -92,8 +98,30 @@ class Stamp(Encoder):
 
     def forward(self, clicks: Tensor, layout: Layout) -> Tensor:
         last = clicks.index_select(0, layout.last)
-        owners, attended, counts = layout.pairs(ATTENTION_WINDOW)
-        total = torch.zeros_like(last).index_add(0, owners, clicks.index_select(0, attended))
-        queries = self.query(torch.cat([last, total / counts[:, None]], 1))
-        interest = self.attention(queries, clicks, owners, attended)
+        total = _sum_by_prefix(clicks.index_select(0, layout.attended), layout)
+        queries = self.query(torch.cat([last, total / layout.counts[:, None]], 1))
+        interest = self.attention(queries, clicks, layout)
         return torch.stack([self.latest(last), self.interest(interest)], 1).tanh()
+
+
+class WeightedClicks(Gru):
+    """The clicks' mean, weighted by what and how far back each is; the last click; a GRU."""
+
+    LABELS = ("weighted clicks", "last click", "GRU state")
+    WINDOW = 32
+
+    def __init__(self, dim: int) -> None:
+        super().__init__(dim)
+        self.by_distance = nn.Parameter(-0.5 * torch.arange(self.WINDOW).log1p())
+        self.by_item = nn.Linear(dim, 1, bias=False)
+
+    def forward(self, clicks: Tensor, layout: Layout) -> Tensor:
+        owners, attended = layout.owners, layout.attended
+        ends = layout.counts.cumsum(0).index_select(0, owners)
+        distances = ends - torch.arange(1, len(owners) + 1, device=clicks.device)
+        logits = self.by_item(clicks).float().index_select(0, attended)
+        weights = (logits + self.by_distance.index_select(0, distances)[:, None]).clamp(-30, 30).exp()
+        total = _sum_by_prefix(weights * clicks.index_select(0, attended), layout)
+        mean = total / _sum_by_prefix(weights, layout)
+        latest = (values.index_select(0, layout.last) for values in (clicks, self.states(clicks, layout)))
+        return torch.stack([mean, *latest], 1)

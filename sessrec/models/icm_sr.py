@@ -10,24 +10,12 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sessrec.data.arrays import slices
 from sessrec.data.sessions import Prefixes
 from sessrec.models import encoders
 from sessrec.models.base import Evidence
 from sessrec.models.config import IndexKind, NeighborCount, NeuralConfig
-from sessrec.models.neural import (
-    Breakdown,
-    NeuralModel,
-    Preference,
-)
-from sessrec.models.tensors import (
-    dot_products,
-    masked_softmax,
-    rows_per_product,
-    to_device,
-    to_host,
-    top_scores,
-)
+from sessrec.models.neural import Breakdown, NeuralModel, Preference
+from sessrec.models.tensors import masked_softmax, to_device, to_host
 from sessrec.models.trace import Intent, NeighborTrace, Part
 from sessrec.neighbors.intent_memory import Encoded, IntentMemory, Windows
 
@@ -86,22 +74,9 @@ class IcmSr(NeuralModel[IcmSrConfig]):
             return self._stored
         return self._encode_entries(start, int(windows.stops.max()))
 
-    @torch.no_grad()
-    def _intent(self, current: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """Eq. 4: the scores and the items of the top K. Its softmax would not change them."""
-        table = self.item_vectors() if self.training else self.table
-        queries = current * self.scale(current)
-        scores = queries.new_empty(len(queries), min(count, self.item_count))
-        items = torch.empty_like(scores, dtype=torch.long)
-        if count:
-            for rows in slices(len(queries), rows_per_product(self.item_count, self.device)):
-                initial = dot_products(queries[rows], table)
-                scores[rows], items[rows] = top_scores(initial, items.shape[1])
-        return scores, items
-
     def find(self, prefixes: Prefixes, features: Tensor, settings: IcmSrConfig) -> Evidence:
         current = self.session_vectors(features)  # Eq. 3
-        intent_scores, intent = self._intent(current, settings.intent_items)
+        intent_scores, intent = self.best_items(current, settings.intent_items)  # Eq. 4
         windows = self.memory.windows(prefixes.times, settings.window)
         bank, encoded = self._vectors_for(windows)
         found = self.memory.search(

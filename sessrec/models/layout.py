@@ -1,44 +1,82 @@
-"""Lay out a batch so that each click is encoded once, however many prefixes hold it."""
+"""Lay out batches so that each click is encoded once, however many prefixes hold it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sessrec.data.arrays import Ints, offsets_of, ranges
+from sessrec.data.arrays import Ints, slices
 from sessrec.data.sessions import Prefixes
 from sessrec.models.tensors import to_device
+from sessrec.neighbors.kernels import compiled
+
+_PREFIXES_PER_UPLOAD = 2**17
 
 
-class Layout:
+class Layout(NamedTuple):
     """Clicks in the order of a `PackedSequence`: all first clicks, then all second clicks..."""
 
-    def __init__(self, prefixes: Prefixes, device: torch.device) -> None:
-        self._device = device
-        self._lengths = prefixes.stops - prefixes.starts
-        starts, session_of = np.unique(prefixes.starts, return_inverse=True)
-        longest = np.zeros(len(starts), np.int64)
-        np.maximum.at(longest, session_of, self._lengths)
-        longest_first = np.argsort(-longest, kind="stable")
-        self._lanes = longest_first.argsort()[session_of]
-        step_sizes = len(starts) - np.cumsum(np.bincount(longest))[:-1]
-        self._step_starts = offsets_of(step_sizes)
+    step_sizes: list[int]
+    items: Tensor  # [clicks]
+    last: Tensor  # [prefixes] where each prefix's last click is
+    # For attention, each prefix is paired with each of its latest clicks:
+    counts: Tensor  # [prefixes] how many pairs it has
+    owners: Tensor  # [pairs] the prefix
+    attended: Tensor  # [pairs] the click
 
-        steps = np.repeat(np.arange(len(step_sizes)), step_sizes)
-        lanes = ranges(np.zeros_like(step_sizes), step_sizes)
-        self.step_sizes: list[int] = step_sizes.tolist()
-        self.items = to_device(prefixes.items[starts[longest_first][lanes] + steps], device)
-        self.last = self._clicks(self._lanes, self._lengths - 1)
-        """[prefixes] where each prefix's last click is."""
 
-    def pairs(self, window: int) -> tuple[Tensor, Tensor, Tensor]:
-        """For attention: each prefix with each of its latest `window` clicks.
+def layouts(prefixes: Prefixes, size: int, window: int, device: torch.device) -> Iterator[Layout]:
+    """A layout for every `size` prefixes, with pairs for the latest `window` clicks of each.
 
-        Returns the prefix and the click of each pair, and the number of pairs of each prefix.
-        """
-        counts = np.minimum(self._lengths, window)
-        owners = np.repeat(np.arange(len(counts)), counts)
-        clicks = self._clicks(self._lanes[owners], ranges(self._lengths - counts, counts))
-        return to_device(owners, self._device), clicks, to_device(counts, self._device)
+    Many batches reach the device in one copy, so that a step need not wait for the host.
+    """
+    for block in slices(len(prefixes), size * max(1, _PREFIXES_PER_UPLOAD // size)):
+        starts, stops = prefixes.starts[block], prefixes.stops[block]
+        packed = [
+            _pack(prefixes.items, starts[batch], stops[batch] - starts[batch], window)
+            for batch in slices(len(starts), size)
+        ]
+        arrays = [array for _, *arrays in packed for array in arrays]
+        uploaded = iter(to_device(np.concatenate(arrays), device).split(list(map(len, arrays))))
+        for step_sizes, *arrays in packed:
+            yield Layout(step_sizes.tolist(), *(next(uploaded) for _ in arrays))
 
-    def _clicks(self, lanes: Ints, steps: Ints) -> Tensor:
-        return to_device(self._step_starts[steps] + lanes, self._device)
+
+@compiled
+def _pack(
+    items: Ints, starts: Ints, lengths: Ints, window: int
+) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints]:
+    # Prefixes that follow one another and start at the same click share a lane.
+    lane_of, longest = np.empty_like(starts), np.zeros_like(starts)
+    lanes = 0
+    for prefix in range(len(starts)):
+        lanes += prefix == 0 or starts[prefix] != starts[prefix - 1]
+        lane_of[prefix] = lanes - 1
+        longest[lanes - 1] = max(longest[lanes - 1], lengths[prefix])
+
+    # The longest lanes come first, so the lanes that reach a step are always the first ones.
+    step_sizes = np.zeros(lengths.max() + 1, np.int64)
+    for lane in range(lanes):
+        step_sizes[: longest[lane]] += 1
+    step_starts, next_place = step_sizes.cumsum() - step_sizes, step_sizes.copy()
+    place_of = np.empty(lanes, np.int64)
+    for lane in range(lanes):
+        place_of[lane] = next_place[longest[lane]]
+        next_place[longest[lane]] += 1
+
+    counts = np.minimum(lengths, window)
+    packed, last = np.empty(step_sizes.sum(), np.int64), np.empty_like(starts)
+    owners, attended = np.empty(counts.sum(), np.int64), np.empty(counts.sum(), np.int64)
+    filled, pair = np.zeros(lanes, np.int64), 0
+    for prefix, lane in enumerate(lane_of):
+        place, length = place_of[lane], lengths[prefix]
+        for step in range(filled[lane], length):
+            packed[step_starts[step] + place] = items[starts[prefix] + step]
+        filled[lane] = length
+        last[prefix] = step_starts[length - 1] + place
+        for step in range(length - counts[prefix], length):
+            owners[pair], attended[pair] = prefix, step_starts[step] + place
+            pair += 1
+    return step_sizes[:-1], packed, last, counts, owners, attended

@@ -1,6 +1,6 @@
 """What all neural models share: item vectors, an encoder, and scores as dot products."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
@@ -8,18 +8,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sessrec.data.arrays import Ints, Singles, slices
+from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes
 from sessrec.models.base import Evidence, Prediction, Recommender
 from sessrec.models.config import NeuralConfig
 from sessrec.models.encoders import Encoder
-from sessrec.models.layout import Layout
-from sessrec.models.tensors import dot_products, to_device, to_host
+from sessrec.models.item_table import ItemTable
+from sessrec.models.layout import layouts
+from sessrec.models.tensors import dot_products, dropout, rows_per_product, to_device, to_host, top_scores
 from sessrec.models.trace import Intent, NeighborTrace, Part, Trace
+from sessrec.neighbors.threads import in_threads
 
 NeuralConfigT = TypeVar("NeuralConfigT", bound=NeuralConfig)
 
-_PREFIXES_PER_PASS = 4096
+_PREFIXES_PER_PASS = 1024
 _INPUT_SIZE = 0.4  # Root mean square of a clicked item's vector, where vectors are normalized.
 _TINY = 1e-12
 
@@ -46,12 +48,13 @@ class NeuralModel(Recommender[NeuralConfigT]):
 
     ENCODER: ClassVar[type[Encoder]]
     LATE_HEAD: ClassVar[bool] = False
-    """Whether the fast recipe attaches neighbors only once the encoder is final."""
+    """Whether `find` needs the features. The fast recipe then waits for the final encoder."""
 
     def __init__(self, config: NeuralConfigT, item_count: int, timed: bool) -> None:
         super().__init__(config, item_count, timed)
-        self.embedding = nn.Embedding(item_count, config.dim, sparse=config.negatives > 0)
-        nn.init.normal_(self.embedding.weight, std=config.dim**-0.5)
+        self.embedding = ItemTable(
+            item_count, config.dim, config.cosine_scale > 0, by_rows=config.negatives > 0
+        )
         self.encoder = self.ENCODER(config.dim)
         self.readout = self._new_readout()
 
@@ -63,31 +66,30 @@ class NeuralModel(Recommender[NeuralConfigT]):
         return self.embedding.weight.device
 
     def _build_index(self, since: float) -> None:
-        self.table = self.item_vectors().detach()  # A parameter would be saved a second time.
+        self.table: Tensor = self.embedding().detach()  # A parameter would be saved a second time.
 
-    def item_vectors(self, items: Tensor | None = None) -> Tensor:
-        """[items, dim] for these items, or for all."""
-        vectors: Tensor = self.embedding.weight if items is None else self.embedding(items)
-        return functional.normalize(vectors, dim=-1) if self.config.cosine_scale else vectors
+    def encode(self, prefixes: Prefixes, kept: slice = slice(None)) -> Tensor:
+        """[prefixes, features, dim], with only the `kept` features."""
+        if len(prefixes) and (len(prefixes) <= _PREFIXES_PER_PASS or torch.is_grad_enabled()):
+            return next(self.encode_batches(prefixes, len(prefixes)))[:, kept]
+        shape = (len(prefixes), len(self.ENCODER.LABELS[kept]), self.config.dim)
+        features = self.embedding.weight.new_empty(shape)
 
-    def encode(self, prefixes: Prefixes) -> Tensor:
-        """[prefixes, features, dim]"""
-        passes = [
-            self._encode(prefixes[rows]) for rows in slices(len(prefixes), _PREFIXES_PER_PASS)
-        ]
-        if not passes:
-            return self.embedding.weight.new_zeros(0, len(self.ENCODER.LABELS), self.config.dim)
-        return passes[0] if len(passes) == 1 else torch.cat(passes)
+        def encode_rows(rows: slice) -> None:
+            features[rows] = self.encode(prefixes[rows], kept)
 
-    def _encode(self, prefixes: Prefixes) -> Tensor:
-        layout = Layout(prefixes, self.device)
-        clicks = self.item_vectors(layout.items)
-        if self.config.cosine_scale:
-            clicks = clicks * (_INPUT_SIZE * self.config.dim**0.5)
-        features: Tensor = self.encoder(
-            functional.dropout(clicks, self.config.dropout, self.training), layout
-        )
+        in_threads(encode_rows, len(prefixes), _PREFIXES_PER_PASS)
         return features
+
+    def encode_batches(self, prefixes: Prefixes, size: int) -> Iterator[Tensor]:
+        """The features of `size` prefixes at a time, each by the weights as they then are."""
+        gain = _INPUT_SIZE * self.config.dim**0.5 if self.config.cosine_scale else 1.0
+        for layout in layouts(prefixes, size, self.ENCODER.WINDOW, self.device):
+            clicks = self.embedding(layout.items) * gain
+            # On a CPU, bfloat16 compiles a kernel for each new shape, and here every shape is new.
+            with torch.autocast("cpu", enabled=False):
+                features = self.encoder(dropout(clicks, self.config.dropout * self.training), layout)
+            yield features
 
     def session_vectors(self, features: Tensor) -> Tensor:
         """[queries, dim] ICM-SR's Eq. 3, and the first term of TSCIA's Eq. 5."""
@@ -106,6 +108,22 @@ class NeuralModel(Recommender[NeuralConfigT]):
             return torch.ones_like(preferences[:, :1])
         norms: Tensor = preferences.norm(dim=1, keepdim=True)
         return self.config.cosine_scale / norms.clamp_min(_TINY)
+
+    @torch.no_grad()
+    def best_items(self, preferences: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """[queries, count] the scores and the items of each query's best."""
+        table = self.embedding() if self.training else self.table
+        queries = preferences * self.scale(preferences)
+        scores = queries.new_empty(len(queries), min(count, self.item_count))
+        items = torch.empty_like(scores, dtype=torch.long)
+
+        def score_rows(rows: slice) -> None:
+            products = dot_products(queries[rows], table)
+            scores[rows], items[rows] = top_scores(products, items.shape[1])
+
+        if count:
+            in_threads(score_rows, len(queries), rows_per_product(self.item_count, self.device))
+        return scores, items
 
     def find(self, prefixes: Prefixes, features: Tensor, settings: NeuralConfigT) -> Evidence:
         """The neighbors of encoded prefixes."""
@@ -145,4 +163,5 @@ class NeuralModel(Recommender[NeuralConfigT]):
 
             return Trace(split.parts, values, split.neighbors, split.intent, split.neighbor_gate)
 
-        return Prediction(dot_products(preference.vectors * scale, self.table), trace)
+        queries = preference.vectors * scale
+        return Prediction(lambda rows: dot_products(queries[rows], self.table), trace)

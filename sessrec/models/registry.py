@@ -7,6 +7,7 @@ from sessrec.models.base import Recommender
 from sessrec.models.config import Config, NeuralConfig
 from sessrec.models.encoder_only import Gru4Rec, Narm, Stamp
 from sessrec.models.icm_sr import IcmSr, IcmSrConfig, IcmSrNarm
+from sessrec.models.intent_vote import IntentVote, IntentVoteConfig
 from sessrec.models.sknn import Sknn, SknnConfig
 from sessrec.models.tscia import TsciaConfig, TsciaNarm, TsciaStamp
 
@@ -17,6 +18,7 @@ class ModelKind(NamedTuple):
 
 
 MODELS = {
+    "intent-vote": ModelKind(IntentVote, IntentVoteConfig),
     "icm-sr": ModelKind(IcmSr, IcmSrConfig),
     "tscia-narm": ModelKind(TsciaNarm, TsciaConfig),
     "tscia-stamp": ModelKind(TsciaStamp, TsciaConfig),

@@ -1,5 +1,7 @@
 """Session-kNN: each of the k nearest sessions adds its cosine to every item that it holds."""
 
+from typing import Self
+
 import numpy as np
 import torch
 
@@ -20,6 +22,9 @@ class SknnConfig(Config):
 
 
 class Sknn(Recommender[SknnConfig]):
+    def renumbered(self, old_numbers: Ints) -> Self:
+        return type(self)(self.config, len(old_numbers), self.timed)
+
     def _build_index(self, since: float) -> None:
         self.index = SessionIndex(self.sessions, self.item_count)
 
@@ -44,15 +49,16 @@ class Sknn(Recommender[SknnConfig]):
             neighbors = NeighborTrace(sessions, cosines, cosines / cosines.sum())
             return Trace([Part("", place) for place in range(len(sessions))], values, neighbors)
 
-        scores = np.zeros((len(ids), self.item_count), np.float32)
+        scores = np.zeros((self.item_count, len(ids)), np.float32).T  # As ranking reads them.
         _add_votes(self.index.items_of, ids, similarity, scores)
-        return Prediction(torch.from_numpy(scores), trace)
+        return Prediction(torch.from_numpy(scores).__getitem__, trace)
 
 
 @compiled
 def _add_votes(items_of: Lists, ids: Ints, similarity: Singles, scores: Singles) -> None:
+    offsets, items = items_of
     for query, place in np.ndindex(ids.shape):
         session = ids[query, place]
         if session >= 0:
-            for item in items_of.values[items_of.offsets[session] : items_of.offsets[session + 1]]:
-                scores[query, item] += similarity[query, place]
+            for entry in range(offsets[session], offsets[session + 1]):
+                scores[query, items[entry]] += similarity[query, place]

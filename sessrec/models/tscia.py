@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sessrec.data.arrays import Ints
 from sessrec.data.sessions import Prefixes
 from sessrec.models import encoders
 from sessrec.models.base import Evidence
@@ -71,20 +72,30 @@ class Tscia(NeuralModel[TsciaConfig]):
     def _build_index(self, since: float) -> None:
         super()._build_index(since)
         self.index = SessionIndex(self.sessions, self.item_count)
+        # Cached training asks from all over the log, and so needs nearly every session's vector.
+        caches = since == -np.inf and self.config.recipe == "fast"
+        self._whole_bank = self._bank(np.arange(len(self.sessions))) if caches else None
+
+    def _bank(self, rows: Ints) -> Tensor:
+        """These sessions' interests, after a row of zeros for padding."""
+        interests = self.encode(self.sessions.whole(rows), slice(_INTEREST, _INTEREST + 1))
+        return functional.pad(interests[:, 0], (0, 0, 1, 0))
 
     def find(self, prefixes: Prefixes, features: Tensor, settings: TsciaConfig) -> Evidence:
         ids, similarity = self.index.search(prefixes, settings.k)  # Eq. 1
         present = ids >= 0
-        needed = np.zeros(len(self.sessions), bool)
-        needed[ids[present]] = True
-        interests = self.encode(self.sessions.whole(np.flatnonzero(needed)))[:, _INTEREST]
+        if self._whole_bank is not None:
+            bank, slots = self._whole_bank, ids + 1
+        else:
+            needed, slots = np.unique(np.append(-1, ids), return_inverse=True)
+            bank, slots = self._bank(needed[1:]), slots[1:].reshape(ids.shape)
         ages = np.where(present, prefixes.times[:, None] - self.sessions.ended[ids], 0)
         return Evidence(
             to_device(ids, self.device),
             to_device(similarity, self.device),
-            log_ages=to_device(np.log1p(ages).astype(np.float32), self.device),
-            slots=to_device(np.where(present, needed.cumsum()[ids], 0), self.device),
-            bank=functional.pad(interests, (0, 0, 1, 0)),  # Row 0 pads with zeros.
+            log_ages=to_device(np.log1p(ages.astype(np.float32)), self.device),
+            slots=to_device(slots, self.device),
+            bank=bank,
         )
 
     def _neighbor_terms(self, evidence: Evidence) -> list[Tensor]:

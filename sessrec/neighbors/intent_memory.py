@@ -7,19 +7,17 @@ import numpy as np
 from sessrec.data.arrays import Floats, Ints, Singles, offsets_of
 from sessrec.data.sessions import Sessions
 from sessrec.neighbors.kernels import (
+    NOBODY,
     Lists,
     Matches,
+    best_first,
     compiled,
     group,
-    in_threads,
     no_matches,
+    sort_key,
 )
+from sessrec.neighbors.threads import in_threads
 
-# A candidate's sort key is one integer: its cosine, then its recency. The cosine is rounded so
-# that equal prefixes tie even if their vectors differ in the last bit.
-_COSINE_STEPS = 1e6
-_ENTRY_RANGE = 2**40
-_NOBODY = np.iinfo(np.int64).min
 _KEYS_PER_TASK = 2**17
 
 
@@ -71,7 +69,7 @@ class IntentMemory:
         found = no_matches(len(queries), min(k, candidates))
 
         def search_rows(rows: slice) -> None:
-            keys = np.full((rows.stop - rows.start, candidates), _NOBODY)
+            keys = np.full((rows.stop - rows.start, candidates), NOBODY)
             _score_candidates(
                 self._leading_to,
                 self.entries.targets,
@@ -81,12 +79,7 @@ class IntentMemory:
                 Windows(windows.starts[rows], windows.stops[rows]),
                 keys,
             )
-            width = found.ids.shape[1]
-            keys.partition(-width)
-            best = np.sort(keys[:, -width:])[:, ::-1]
-            cosines, entries = np.divmod(best, _ENTRY_RANGE)
-            found.ids[rows] = np.where(best > _NOBODY, entries, -1)
-            found.similarity[rows] = np.where(best > _NOBODY, cosines / _COSINE_STEPS, 0)
+            found.ids[rows], found.similarity[rows] = best_first(keys, found.ids.shape[1])
 
         if found.ids.size:
             in_threads(search_rows, len(queries), max(1, _KEYS_PER_TASK // candidates))
@@ -102,16 +95,17 @@ def _inverse_norms(vectors: Singles) -> Singles:
 def _choose_candidates(
     leading_to: Lists, targets: Ints, intent: Ints, start: int, stop: int, chosen: Ints
 ) -> Ints:
+    offsets, leading = leading_to
     count = 0
     for item in intent:  # Eq. 5, by intent rank and then recency
-        entries = leading_to.values[leading_to.offsets[item] : leading_to.offsets[item + 1]]
+        entries = leading[offsets[item] : offsets[item + 1]]
         for entry in entries[: np.searchsorted(entries, stop)][::-1]:
             if entry < start or count == len(chosen):
                 break
             chosen[count] = entry
             count += 1
     # Footnote 1: fill up with the most recent entries that are not in yet.
-    is_intent = np.zeros(len(leading_to.offsets), np.bool_)
+    is_intent = np.zeros(len(offsets), np.bool_)
     is_intent[intent] = True
     for entry in range(stop - 1, start - 1, -1):
         if count == len(chosen):
@@ -138,9 +132,8 @@ def _score_candidates(
         chosen = _choose_candidates(leading_to, targets, intent[row], start, stop, keys[row])
         for place in range(len(chosen)):
             entry = chosen[place]
-            vector = vectors[entry - first_entry]
             product = np.float32(0)
-            for axis in range(len(vector)):
-                product += query[axis] * vector[axis]
+            for axis in range(len(query)):
+                product += query[axis] * vectors[entry - first_entry, axis]
             cosine = product * inverse_norms[entry - first_entry]  # Eq. 6
-            chosen[place] = np.int64(np.rint(cosine * _COSINE_STEPS)) * _ENTRY_RANGE + entry
+            chosen[place] = sort_key(cosine, entry)

@@ -1,14 +1,19 @@
-"""What the compiled search loops share: inverted lists, results and threads."""
+"""What the compiled search loops share: inverted lists and results."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-import torch
+from numpy.typing import NDArray
 
-from sessrec.data.arrays import Ints, Singles, offsets_of, slices
+from sessrec.data.arrays import Ints, Singles, offsets_of
+
+NOBODY = np.iinfo(np.int64).min
+"""The sort key of no neighbor."""
+SIMILARITY_STEPS = 1e6
+_NUMBER_BITS = 40
+_NUMBER_RANGE = 2**_NUMBER_BITS
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -18,18 +23,11 @@ def compiled(function: _Function) -> _Function:
 
     Numba's own `parallel=True` aborts the process when two threads enter it, and the dashboard
     has a thread for each visitor. Sums may be reordered so that dot products vectorize.
+
+    Unpack tuples of arrays before a loop: inside one, each access counts a reference.
     """
-    jit = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
     return cast(_Function, jit(function))
-
-
-def in_threads(work: Callable[[slice], None], rows: int, rows_per_task: int) -> None:
-    """Call `work` on slices of the rows, on as many threads as PyTorch uses."""
-    if rows <= rows_per_task:
-        work(slice(0, rows))
-        return
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        list(pool.map(work, slices(rows, rows_per_task)))
 
 
 class Lists(NamedTuple):
@@ -56,3 +54,37 @@ class Matches(NamedTuple):
 
 def no_matches(queries: int, k: int) -> Matches:
     return Matches(np.full((queries, k), -1), np.zeros((queries, k), np.float32))
+
+
+@compiled
+def sort_key(similarity: float, number: int) -> int:
+    """One integer that orders neighbors by similarity, then by recency.
+
+    The similarity is rounded, so that equal neighbors tie even if they differ in the last bit.
+    """
+    return int(np.rint(similarity * SIMILARITY_STEPS)) * _NUMBER_RANGE + number
+
+
+def best_first(keys: Ints, k: int) -> Matches:
+    """The k best of each row of sort keys, padded with `NOBODY`. It reorders the keys."""
+    keys.partition(-k)
+    best = np.sort(keys[:, -k:])[:, ::-1]
+    found = best > NOBODY
+    similarity = (best >> _NUMBER_BITS).astype(np.float32) / np.float32(SIMILARITY_STEPS)
+    return Matches(np.where(found, best & (_NUMBER_RANGE - 1), -1), similarity * found)
+
+
+@compiled
+def kth_largest(values: NDArray[np.int32], k: int) -> int:
+    """Of values that are not negative, bit by bit.
+
+    Counting has no branches to mispredict, which makes this quicker than a quickselect.
+    """
+    found = 0
+    for place in range(30, -1, -1):
+        trial, reaching = np.int32(found | 1 << place), np.int32(0)
+        for at in range(len(values)):
+            reaching = np.int32(reaching + (values[at] >= trial))
+        if reaching >= k:
+            found = int(trial)
+    return found

@@ -1,7 +1,5 @@
 """Whole sessions, found by the cosine of their sets of items (TSCIA, section 2.1)."""
 
-import heapq
-
 import numpy as np
 
 from sessrec.data.arrays import Ints, Singles
@@ -11,11 +9,11 @@ from sessrec.neighbors.kernels import (
     Matches,
     compiled,
     group,
-    in_threads,
     no_matches,
 )
+from sessrec.neighbors.threads import in_threads
 
-_QUERIES_PER_TASK = 1024
+_QUERIES_PER_TASK = 4096
 
 
 class SessionIndex:
@@ -25,8 +23,11 @@ class SessionIndex:
         self.sessions = sessions
         owners = sessions.owners
         self.items_of = group(owners, sessions.items, len(sessions))
-        self._sessions_of = group(sessions.items, owners, item_count)
         self._sizes = np.diff(self.items_of.offsets)
+        # Of sessions that share one item, the smaller is nearer, and then the later: list them so.
+        by_merit = np.lexsort((-np.arange(len(sessions)), self._sizes))
+        ranked = group(sessions.items, by_merit.argsort()[owners], item_count)
+        self._sessions_of = Lists(ranked.offsets, by_merit[ranked.values])
 
     def search(self, prefixes: Prefixes, k: int) -> Matches:
         """The k nearest sessions among those that share an item and ended before the query."""
@@ -61,30 +62,68 @@ def _search(
     ids: Ints,
     similarity: Singles,
 ) -> None:
-    shared = np.zeros(len(sizes), np.int32)
-    touched = np.empty(len(sizes), np.int64)
-    counted_for = np.zeros(len(sessions_of.offsets), np.int32)
+    """Follows each query click by click, going on from the one before if it extends that.
+
+    A click only raises the sessions that hold it, so the nearest are among those and the nearest
+    so far. Merit is shared items squared over size: one division, so equal cosines tie exactly.
+    """
+    offsets, holders = sessions_of
+    k = ids.shape[1]
+    shared, touched = np.zeros(len(sizes), np.int32), np.empty(len(sizes) + 1, np.int64)
+    is_counted = np.zeros(len(offsets), np.bool_)
+    # Rows of (merit, session), best first.
+    best, merged, newcomers = np.empty((k + 1, 2)), np.empty((k + 1, 2)), np.empty((k + 1, 2))
+    start = done = seen = found = kept = distinct = 0
     for query in range(len(starts)):
-        distinct = found = 0
-        for item in items[starts[query] : stops[query]]:
-            if counted_for[item] == query + 1:
+        if starts[query] != start or stops[query] < done or visible[query] != seen:
+            for session in touched[:found]:
+                shared[session] = 0
+            for item in items[start:done]:
+                is_counted[item] = False
+            start = done = starts[query]
+            seen, found, kept, distinct = visible[query], 0, 0, 0
+        for item in items[done : stops[query]]:
+            if is_counted[item]:
                 continue
-            counted_for[item] = query + 1
+            is_counted[item] = True
             distinct += 1
-            holders = sessions_of.values[sessions_of.offsets[item] : sessions_of.offsets[item + 1]]
-            # Newest first: they win ties, so the heap settles early.
-            for session in holders[: np.searchsorted(holders, visible[query])][::-1]:
-                if shared[session] == 0:
-                    touched[found] = session
-                    found += 1
-                shared[session] += 1
-        heap = [(0.0, -1) for _ in range(ids.shape[1])]
-        for session in touched[:found]:
-            # The square of Eq. 1 is one division of integers, so equal cosines tie exactly.
-            entry = (float(shared[session]) ** 2 / (sizes[session] * distinct), session)
-            if entry > heap[0]:
-                heapq.heapreplace(heap, entry)
-            shared[session] = 0
-        for place in range(len(heap) - 1, -1, -1):
-            squared, ids[query, place] = heapq.heappop(heap)
-            similarity[query, place] = np.sqrt(squared)
+            bar, arrived = best[k - 1, 0] if kept == k else 0.0, 0
+            for entry in range(offsets[item], offsets[item + 1]):
+                session = holders[entry]
+                if session >= seen:
+                    continue
+                count = shared[session] + 1
+                shared[session], touched[found] = count, session
+                found += count == 1
+                merit = float(count) ** 2 / sizes[session]
+                if merit >= bar:  # The order of the list keeps this insertion short.
+                    place = arrived
+                    while place and _is_better(merit, session, newcomers[place - 1, 0], newcomers[place - 1, 1]):
+                        newcomers[place, 0], newcomers[place, 1] = newcomers[place - 1, 0], newcomers[place - 1, 1]
+                        place -= 1
+                    newcomers[place, 0], newcomers[place, 1] = merit, session
+                    arrived = min(arrived + 1, k)
+                    if arrived == k:
+                        bar = newcomers[k - 1, 0]
+            old = new = count = 0
+            while count < k and (old < kept or new < arrived):
+                if old < kept and (new == arrived or _is_better(best[old, 0], best[old, 1], newcomers[new, 0], newcomers[new, 1])):
+                    merit, number = best[old, 0], best[old, 1]
+                    old += 1
+                    if float(shared[int(number)]) ** 2 / sizes[int(number)] > merit:
+                        continue  # It rose, and is among the newcomers.
+                else:
+                    merit, number = newcomers[new, 0], newcomers[new, 1]
+                    new += 1
+                merged[count, 0], merged[count, 1] = merit, number
+                count += 1
+            best, merged, kept = merged, best, count
+        done = stops[query]
+        for place in range(kept):
+            ids[query, place] = best[place, 1]
+            similarity[query, place] = np.sqrt(best[place, 0] / distinct)  # Eq. 1
+
+
+@compiled
+def _is_better(merit: float, session: float, other_merit: float, other_session: float) -> bool:
+    return merit > other_merit or (merit == other_merit and session > other_session)

@@ -1,6 +1,7 @@
 """The fast recipe: warm the encoder up alone, then go on with neighbors and recent sessions."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from sessrec.data.arrays import Floats, Ints, offsets_of, ranges
 from sessrec.data.dataset import hold_out_latest
 from sessrec.data.sessions import Sessions
 from sessrec.evaluation.ranks import rank_examples
-from sessrec.training.feeds import FeedMaker, cached_everything, cached_neighbors, no_neighbors
+from sessrec.training.feeds import Feed, cached_everything, cached_neighbors, no_neighbors
 from sessrec.training.trainer import Trainer
 
 _FEWEST_STEPS = 256  # In an epoch: a small log gets smaller batches.
@@ -17,20 +18,25 @@ _SMALLEST_BATCH = 32
 _SAMPLE = 12_000  # Examples that are enough to compare two epochs, or to start a head from.
 _LEAST_GAIN = 0.003  # A smaller relative gain on validation does not count as one.
 
-# After the warm-up, how often a session is replayed: rising with recency from 0 to the first
-# number, and the second for the latest tenth, which the warm-up may not have seen.
-_OLDER_REPLAYS, _LATEST_REPLAYS = 3.0, 5.0
 _CLOSING_PACE = 0.25
+_MOST_CACHED_NEIGHBORS = 2**23
+
+
+class Replays(NamedTuple):
+    """After the warm-up, how often a session is learned from."""
+
+    older: float = 3.0  # Rising with recency, from 0 to this.
+    latest: float = 5.0  # For the latest tenth, which the warm-up may not have seen.
 
 
 def fit_fast(new_trainer: Callable[[], Trainer], sessions: Sessions) -> Trainer:
     trainer = new_trainer()
     earlier, validation = hold_out_latest(sessions)
-    _warm_up(trainer, earlier, validation)
+    warm_up(trainer, earlier, validation)
     if trainer.model.config.refit:
-        _go_on(trainer, sessions, "Refit")
+        go_on(trainer, sessions, "Refit", Replays(), with_neighbors=True)
     else:
-        _go_on(trainer, earlier, "Last passes")
+        go_on(trainer, earlier, "Last passes", Replays(), with_neighbors=True)
     return trainer
 
 
@@ -47,7 +53,7 @@ def _shuffled(trainer: Trainer, sessions: Sessions, replays: Floats) -> Ints:
     return ranges(offsets_of(counts)[order], counts[order])
 
 
-def _warm_up(trainer: Trainer, sessions: Sessions, validation: Sessions) -> None:
+def warm_up(trainer: Trainer, sessions: Sessions, validation: Sessions) -> None:
     """Epochs without neighbors at a constant pace, for as long as validation gains."""
     model, examples, held_out = trainer.model, sessions.examples(), validation.examples()
     held_out = held_out[:: 1 + len(held_out) // _SAMPLE]
@@ -57,9 +63,8 @@ def _warm_up(trainer: Trainer, sessions: Sessions, validation: Sessions) -> None
         trainer.learn(
             f"Epoch {number}",
             stream.targets,
-            no_neighbors(model, sessions, stream.prefixes),
+            no_neighbors(model, sessions, stream.prefixes, _batch_size(trainer, sessions)),
             lambda done: min(1.0, 10 * (number - 1 + done)),
-            _batch_size(trainer, sessions),
         )
 
     def validation_ranks() -> Ints:
@@ -76,7 +81,7 @@ def _warm_up(trainer: Trainer, sessions: Sessions, validation: Sessions) -> None
     )
 
 
-def _go_on(trainer: Trainer, sessions: Sessions, step: str) -> None:
+def go_on(trainer: Trainer, sessions: Sessions, step: str, replays: Replays, with_neighbors: bool) -> None:
     """Passes in which the pace falls to zero, leaning towards the latest sessions.
 
     A model with k=0 takes the very same passes, so that it differs by its neighbors alone.
@@ -86,10 +91,10 @@ def _go_on(trainer: Trainer, sessions: Sessions, step: str) -> None:
     latest = np.repeat([0.0, 1.0], [len(part) for part in hold_out_latest(sessions)])
     batch_size = _batch_size(trainer, sessions)
 
-    def anneal(name: str, replays: Floats, feed: FeedMaker, first_pace: float, size: int) -> None:
-        stream = examples[_shuffled(trainer, sessions, replays)]
-        fed = feed(model, sessions, stream.prefixes)
-        trainer.learn(name, stream.targets, fed, lambda done: first_pace * (1 - done), size)
+    def anneal(name: str, times: Floats, feed: Feed, first_pace: float, size: int) -> None:
+        stream = examples[_shuffled(trainer, sessions, times)]
+        fed = feed(model, sessions, stream.prefixes, size)
+        trainer.learn(name, stream.targets, fed, lambda done: first_pace * (1 - done))
 
     @torch.no_grad()
     def start_head() -> None:
@@ -97,15 +102,18 @@ def _go_on(trainer: Trainer, sessions: Sessions, step: str) -> None:
             sample = examples.prefixes[-_SAMPLE:]
             model.start_head(model.indexed(sessions).look_up(sample, model.config))
 
-    feed: FeedMaker = no_neighbors
-    if model.config.neighbor_count and not model.LATE_HEAD:
+    feed: Feed = no_neighbors
+    if with_neighbors and model.config.neighbor_count and not model.LATE_HEAD:
         start_head()
         feed = cached_neighbors
     anneal(
-        step, np.maximum(_LATEST_REPLAYS * latest, _OLDER_REPLAYS * recency), feed, 1, batch_size
+        step, np.maximum(replays.latest * latest, replays.older * recency), feed, 1, batch_size
     )
     anneal("Latest sessions", latest, feed, _CLOSING_PACE, batch_size)
     if model.LATE_HEAD:
         start_head()
         model.embedding.requires_grad_(False)
-        anneal("Fusion", 2 * latest, cached_everything, _CLOSING_PACE / 2, min(batch_size, 256))
+        # All their evidence is held at once, and a gate needs no more.
+        following = np.cumsum((sessions.lengths - 1)[::-1])[::-1] - (sessions.lengths - 1)
+        fused = latest * (following * max(model.config.neighbor_count, 100) < _MOST_CACHED_NEIGHBORS)
+        anneal("Fusion", 2 * fused, cached_everything, _CLOSING_PACE / 2, min(batch_size, 256))

@@ -1,6 +1,6 @@
 """Ways to turn a stream of training prefixes into preference vectors, batch after batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,67 +8,69 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sessrec.data.arrays import slices
 from sessrec.data.sessions import Prefixes, Sessions
-from sessrec.models.base import Evidence
 from sessrec.models.neural import NeuralModel
+from sessrec.models.tensors import to_device
 
-Feed = Callable[[slice], Tensor]
-"""Called with consecutive slices of the stream."""
-FeedMaker = Callable[[NeuralModel[Any], Sessions, Prefixes], Feed]
+Model = NeuralModel[Any]
+Feed = Callable[[Model, Sessions, Prefixes, int], Iterator[Tensor]]
+"""Takes the model, the sessions that may be neighbors, the stream and the batch size."""
 
 _EXAMPLES_PER_REFRESH = 50_000
-_LOOKUPS_PER_EPOCH = 3
-_MOST_CACHED_NEIGHBORS = 2**24
+_REFRESHES_PER_EPOCH = 3
+_NEIGHBORS_PER_SEARCH = 2**22
 
 
-def no_neighbors(model: NeuralModel[Any], sessions: Sessions, stream: Prefixes) -> Feed:
-    return lambda batch: model.session_vectors(model.encode(stream[batch]))
+def no_neighbors(model: Model, sessions: Sessions, stream: Prefixes, size: int) -> Iterator[Tensor]:
+    return map(model.session_vectors, model.encode_batches(stream, size))
 
 
-def exact_neighbors(model: NeuralModel[Any], sessions: Sessions, stream: Prefixes) -> Feed:
+def exact_neighbors(
+    model: Model, sessions: Sessions, stream: Prefixes, size: int
+) -> Iterator[Tensor]:
     """Searches with the current weights at every step, with gradients wherever they can pass."""
-    indexed, fresh_until = model, 0
-
-    def feed(batch: slice) -> Tensor:
-        nonlocal indexed, fresh_until
-        if batch.stop > fresh_until:
+    for stretch in _stretches(stream, _EXAMPLES_PER_REFRESH, size):
+        with _in_float32(model):
             indexed = model.indexed(sessions, since=-np.inf).train()
-            fresh_until = batch.stop + _EXAMPLES_PER_REFRESH
-        return indexed.fuse(indexed.look_up(stream[batch], model.config)).vectors
-
-    return feed
-
-
-def _looked_up_ahead(
-    model: NeuralModel[Any], sessions: Sessions, stream: Prefixes, stretch: int
-) -> Callable[[slice], Evidence]:
-    """Each batch's evidence, from one search for every `stretch` examples of the stream."""
-    settings = model.config if model.config.neighbor_count else model.config.without_neighbors()
-    stretch = min(stretch, _MOST_CACHED_NEIGHBORS // max(settings.neighbor_count, 16))
-    cached = slice(0, 0)
-    evidence: Evidence | None = None
-
-    def evidence_for(batch: slice) -> Evidence:
-        nonlocal cached, evidence
-        if evidence is None or batch.stop > cached.stop:
-            cached, evidence = slice(batch.start, batch.stop + stretch), None
-            with torch.no_grad():
-                evidence = model.indexed(sessions).look_up(stream[cached], settings)
-            model.train()
-        return evidence[batch.start - cached.start : batch.stop - cached.start]
-
-    return evidence_for
+        for batch in slices(len(stretch), size):
+            with _in_float32(model):
+                evidence = indexed.look_up(stretch[batch], model.config)
+            yield indexed.fuse(evidence).vectors
 
 
-def cached_neighbors(model: NeuralModel[Any], sessions: Sessions, stream: Prefixes) -> Feed:
+def cached_neighbors(
+    model: Model, sessions: Sessions, stream: Prefixes, size: int
+) -> Iterator[Tensor]:
     """Neighbors and their vectors are cached. Only the query is encoded at each step."""
-    found = _looked_up_ahead(model, sessions, stream, sessions.example_count // _LOOKUPS_PER_EPOCH)
-    return lambda batch: (
-        model.fuse(replace(found(batch), features=model.encode(stream[batch]))).vectors
-    )
+    for stretch in _stretches(stream, sessions.example_count // _REFRESHES_PER_EPOCH, size):
+        with torch.no_grad(), _in_float32(model):
+            indexed = model.indexed(sessions, since=-np.inf)
+        model.train()
+        for part in _stretches(stretch, _NEIGHBORS_PER_SEARCH // model.config.k, size):
+            found = indexed.find(part, torch.empty(0), model.config)
+            for batch, features in zip(slices(len(part), size), model.encode_batches(part, size), strict=True):
+                yield model.fuse(replace(found[batch], features=features)).vectors
+        del indexed, found  # Or two banks would be in memory at once.
 
 
-def cached_everything(model: NeuralModel[Any], sessions: Sessions, stream: Prefixes) -> Feed:
+def cached_everything(
+    model: Model, sessions: Sessions, stream: Prefixes, size: int
+) -> Iterator[Tensor]:
     """The query's features are cached too, so only the layers above the encoder learn."""
-    found = _looked_up_ahead(model, sessions, stream, len(stream) // 2)
-    return lambda batch: model.fuse(found(batch)).vectors
+    settings = model.config if model.config.neighbor_count else model.config.without_neighbors()
+    _, distinct, rows = np.unique(stream.stops, return_index=True, return_inverse=True)
+    with torch.no_grad(), _in_float32(model):
+        evidence = model.indexed(sessions).look_up(stream[distinct], settings)
+    model.train()
+    for batch in to_device(rows, model.device).split(size):
+        yield model.fuse(evidence[batch]).vectors
+
+
+def _stretches(stream: Prefixes, examples: int, size: int) -> Iterator[Prefixes]:
+    """Parts of about so many examples, each a whole number of batches."""
+    return (stream[rows] for rows in slices(len(stream), size * (1 + examples // size)))
+
+
+def _in_float32(model: Model) -> torch.autocast:
+    return torch.autocast(model.device.type, enabled=False)

@@ -8,11 +8,13 @@ import torch
 from sessrec.data.dataset import Dataset
 from sessrec.models.base import Recommender
 from sessrec.models.config import Config
+from sessrec.models.intent_vote import IntentVote
 from sessrec.models.neural import NeuralModel
 from sessrec.progress import Progress, silent
 from sessrec.training.fast import fit_fast
 from sessrec.training.paper import fit_paper
 from sessrec.training.trainer import History, Trainer
+from sessrec.training.voting import fit_intent_vote
 
 _RECIPES = {"fast": fit_fast, "paper": fit_paper}
 
@@ -37,5 +39,6 @@ def fit(
     gpus = [device] if device.type == "cuda" else []
     with torch.random.fork_rng(gpus), torch.enable_grad():
         torch.manual_seed(seed)
-        trainer = _RECIPES[config.recipe](new_trainer, dataset.train)
+        stages = fit_intent_vote if issubclass(kind, IntentVote) else _RECIPES[config.recipe]
+        trainer = stages(new_trainer, dataset.train)
     return trainer.model.eval(), trainer.history

@@ -8,14 +8,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from sessrec.data.arrays import Floats, Ints
-from sessrec.models.neural import NeuralModel
+from sessrec.models.item_table import ItemTable
 from sessrec.models.tensors import to_device
 
+_LARGEST_SAFE_LOGIT = 50  # Its exponential, corrected and summed, is still a float.
 
-def full_softmax(model: NeuralModel[Any], queries: Tensor, targets: Ints) -> Tensor:
+
+def full_softmax(table: ItemTable, queries: Tensor, targets: Tensor) -> Tensor:
     """ICM-SR's Eq. 11 and 12, and TSCIA's Eq. 7."""
-    logits = queries @ model.item_vectors().T
-    return functional.cross_entropy(logits, to_device(targets, model.device))
+    return functional.cross_entropy(queries @ table().T, targets)
 
 
 def _inclusion_chances(weights: Floats, count: int) -> Floats:
@@ -29,15 +30,6 @@ def _inclusion_chances(weights: Floats, count: int) -> Floats:
     return np.minimum(weights * factor, 1.0)
 
 
-def _training_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.bfloat16 if native else torch.float32
-
-
 class SampledSoftmax:
     """Draws distinct items by the root of their popularity, and corrects for their chances.
 
@@ -45,33 +37,39 @@ class SampledSoftmax:
     """
 
     def __init__(
-        self, clicks: Ints, count: int, device: torch.device, random: np.random.Generator
+        self,
+        clicks: Ints,
+        count: int,
+        logit_bound: float,
+        device: torch.device,
+        random: np.random.Generator,
     ) -> None:
+        """`logit_bound` is the most that a logit can be, or 0 if there is no such limit."""
         self._random = random
-        self._dtype = _training_dtype(device)
-        self._count = min(count, len(clicks))
-        chances = _inclusion_chances(np.sqrt(clicks + 1.0), self._count)
-        self._corrections = -np.log(chances).astype(np.float32)
-        self._order = random.permutation(len(clicks))
-        self._edges = np.cumsum(chances[self._order])[:-1]
+        self._needs_shift = not 0 < logit_bound <= _LARGEST_SAFE_LOGIT
+        count = min(count, len(clicks))
+        order = random.permutation(len(clicks))
+        chances = _inclusion_chances(np.sqrt(clicks + 1.0), count)[order]
+        self._order, self._place_of = to_device(order, device), to_device(order.argsort(), device)
+        self._corrections = to_device(-np.log(chances).astype(np.float32), device)
+        self._edges = to_device(np.cumsum(chances)[:-1], device)
+        self._points = torch.arange(count, dtype=torch.float64, device=device)
 
-    def draw(self) -> Ints:
-        """One item from each stretch of the shuffled catalog whose chances sum to 1."""
-        points = np.arange(self._count) + self._random.random()
-        return np.sort(self._order[np.searchsorted(self._edges, points, side="right")])
+    def draw(self) -> Tensor:
+        """Places in the shuffled catalog: one from each stretch whose chances sum to 1."""
+        return torch.searchsorted(self._edges, self._points + self._random.random(), right=True)
 
-    def __call__(self, model: NeuralModel[Any], queries: Tensor, targets: Ints) -> Tensor:
-        sample = self.draw()
-        places = np.minimum(np.searchsorted(sample, targets), len(sample) - 1)
-        drawn = np.flatnonzero(sample[places] == targets)
-        vectors = model.item_vectors(to_device(np.concatenate([targets, sample]), model.device))
-        positives, negatives = vectors.split([len(targets), len(sample)])
+    def __call__(self, table: ItemTable, queries: Tensor, targets: Tensor) -> Tensor:
+        places, target_places = self.draw(), self._place_of.index_select(0, targets)
+        columns = torch.searchsorted(places[:-1], target_places)
         loss: Tensor = _LossAndGradient.apply(  # type: ignore[no-untyped-call]
             queries,
-            (queries * positives).sum(1),
-            negatives,
-            to_device(self._corrections[sample], model.device).to(self._dtype),
-            to_device(drawn * len(sample) + places[drawn], model.device),
+            (queries * table(targets)).sum(1),
+            table(self._order.index_select(0, places)),
+            self._corrections.index_select(0, places),
+            columns[:, None],
+            (places.index_select(0, columns) == target_places)[:, None],
+            self._needs_shift,
         )
         return loss
 
@@ -86,23 +84,29 @@ class _LossAndGradient(torch.autograd.Function):
         target_logits: Tensor,
         negatives: Tensor,
         corrections: Tensor,
-        drawn_targets: Tensor,
+        columns: Tensor,
+        is_drawn: Tensor,
+        needs_shift: bool,
     ) -> Tensor:
-        queries, negatives = queries.to(corrections.dtype), negatives.to(corrections.dtype)
-        logits = torch.addmm(corrections, queries, negatives.T)
+        logits = torch.addmm(corrections, queries, negatives.T)  # In autocast's precision.
         # A target that was also drawn must not count twice.
-        logits.view(-1).index_fill_(0, drawn_targets, -1e30)
-        peaks = logits.amax(1).float()
-        shares = torch.softmax(logits, 1, out=logits)
-        margins = peaks - shares.amax(1).float().log() - target_logits
-        ctx.save_for_backward(queries, negatives, shares, margins.sigmoid())
+        logits.scatter_add_(1, columns, is_drawn.to(logits.dtype) * -1e30)
+        if needs_shift:
+            peaks = logits.amax(1)
+            logits -= peaks[:, None]
+            target_logits = target_logits - peaks
+        sums = logits.exp_().sum(1).float().clamp_min(1e-30)
+        margins = sums.log() - target_logits
+        ctx.save_for_backward(queries, negatives, logits, sums, margins.sigmoid())
         return functional.softplus(margins).mean()
 
     @staticmethod
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        queries, negatives, shares, missed = ctx.saved_tensors
-        pull = (missed * outer[0] / len(missed))[:, None]
+        queries, negatives, odds, sums, missed = ctx.saved_tensors
+        pull = missed * (outer[0] / len(missed))
+        push = (pull / sums)[:, None]
         for_negatives = None
         if ctx.needs_input_grad[2]:
-            for_negatives = (shares.T @ (queries * pull).to(shares.dtype)).float()
-        return (shares @ negatives) * pull, -pull[:, 0], for_negatives, None, None
+            for_negatives = (odds.T @ (queries * push).to(odds.dtype)).float()
+        for_queries = (odds @ negatives.to(odds.dtype)) * push
+        return for_queries, -pull, for_negatives, None, None, None, None

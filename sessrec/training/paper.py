@@ -51,7 +51,6 @@ def _epoch(trainer: Trainer, sessions: Sessions, number: int, step: str) -> None
     trainer.learn(
         step,
         stream.targets,
-        feed(trainer.model, sessions, stream.prefixes),
+        feed(trainer.model, sessions, stream.prefixes, config.batch_size),
         lambda _: config.decay ** ((number - 1) // config.decay_epochs),
-        config.batch_size,
     )

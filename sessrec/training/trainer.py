@@ -2,20 +2,23 @@
 
 import copy
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sessrec.data.arrays import Ints, slices
+from sessrec.data.arrays import Ints
 from sessrec.data.sessions import Sessions
 from sessrec.errors import SessrecError
 from sessrec.evaluation import metrics
+from sessrec.models.devices import mixed_precision
+from sessrec.models.item_table import ItemTable
 from sessrec.models.neural import NeuralModel
+from sessrec.models.tensors import to_device
 from sessrec.progress import Progress
-from sessrec.training.feeds import Feed
 from sessrec.training.loss import SampledSoftmax, full_softmax
 from sessrec.training.optimizer import Optimizer
 
@@ -30,34 +33,39 @@ class Trainer:
         random: np.random.Generator,
         progress: Progress,
     ) -> None:
-        self.model, self.random, self._progress = model, random, progress
+        self.model, self.random, self.progress = model, random, progress
         self.history: History = []
         self._optimizer = Optimizer(model)
-        self._loss: Callable[[NeuralModel[Any], Tensor, Ints], Tensor] = full_softmax
+        self._loss: Callable[[ItemTable, Tensor, Tensor], Tensor] = full_softmax
         if model.config.negatives:
             clicks = np.bincount(sessions.items, minlength=model.item_count)
-            self._loss = SampledSoftmax(clicks, model.config.negatives, model.device, random)
+            self._loss = SampledSoftmax(
+                clicks, model.config.negatives, model.config.cosine_scale, model.device, random
+            )
 
     def learn(
         self,
         step: str,
         targets: Ints,
-        feed: Feed,
+        batches: Iterator[Tensor],
         pace: Callable[[float], float],
-        batch_size: int,
     ) -> None:
-        """One pass over a stream of examples.
+        """One pass over a stream of examples, given as batches of preference vectors.
 
         `pace` maps the share of the pass that is done to a factor on the learning rates.
         """
-        start, total = time.perf_counter(), torch.zeros((), device=self.model.device)
-        self.model.train()
-        for batch in slices(len(targets), batch_size):
-            vectors = feed(batch)
-            loss = self._loss(self.model, vectors * self.model.scale(vectors), targets[batch])
-            self._optimizer.step(loss, pace((batch.start + batch.stop) / 2 / len(targets)))
-            total += loss.detach() * len(vectors)
-            self._progress(step, batch.stop, len(targets))
+        model, start, done = self.model.train(), time.perf_counter(), 0
+        wanted, total = to_device(targets, model.device), torch.zeros((), device=model.device)
+        precision = mixed_precision(model.device) if model.config.negatives else nullcontext()
+        while done < len(targets):
+            with precision:
+                vectors = next(batches).float()
+                queries, size = vectors * model.scale(vectors), len(vectors)
+                loss = self._loss(model.embedding, queries, wanted[done : done + size])
+            self._optimizer.step(loss, pace((done + size / 2) / len(targets)))
+            total.add_(loss.detach(), alpha=size)
+            done += size
+            self.progress(step, done, len(targets))
         mean = total.item() / max(len(targets), 1)
         if not np.isfinite(mean):
             raise SessrecError(f"Training diverged in {step!r}. Lower the setting learning_rate.")

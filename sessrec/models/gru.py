@@ -1,0 +1,71 @@
+"""PyTorch's GRU over packed clicks, with a quicker way through it on a CPU."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import PackedSequence
+
+
+def gru_states(gru: nn.GRU, clicks: Tensor, step_sizes: list[int]) -> Tensor:
+    """[clicks, dim] the state after each click."""
+    states: Tensor
+    if clicks.is_cuda:
+        # Autocast would hand cuDNN float16, whose gradients underflow.
+        with torch.autocast("cuda", enabled=False):
+            states = gru(PackedSequence(clicks.float(), torch.tensor(step_sizes)))[0].data
+        return states
+    input_weight, weight, input_bias, bias = gru.parameters()
+    inputs = functional.linear(clicks, input_weight, input_bias)
+    states = _Recurrence.apply(inputs, weight, bias, step_sizes)  # type: ignore[no-untyped-call]
+    return states
+
+
+class _Recurrence(torch.autograd.Function):
+    """Most steps hold a few long sessions, so their cost is the number of operations.
+
+    Autograd takes dozens for each step back. Here it is three: the rest is done for all at once.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, sizes: list[int]) -> Tensor:
+        dim = weight.shape[1]
+        recurrent, states = torch.empty_like(inputs), inputs.new_empty(len(inputs), dim)
+        gates, news = inputs[:, : 2 * dim].clone(), inputs[:, 2 * dim :].clone()
+        columns = (recurrent, *recurrent.split(2 * dim, 1), gates, *gates.chunk(2, 1), news, states)
+        state, transposed, befores = states.new_zeros(sizes[0], dim), weight.T, []
+        for both, for_gates, for_new, gate, reset, update, new, after in zip(
+            *(column.split_with_sizes(sizes) for column in columns), strict=True
+        ):
+            befores.append(before := state[: after.shape[0]])
+            torch.addmm(bias, before, transposed, out=both)
+            gate.add_(for_gates).sigmoid_()
+            state = torch.lerp(new.addcmul_(reset, for_new).tanh_(), before, update, out=after)
+        ctx.sizes = sizes
+        ctx.save_for_backward(weight, torch.cat(befores), gates, news, recurrent[:, 2 * dim :])
+        return states
+
+    @staticmethod
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        weight, befores, gates, news, for_new = ctx.saved_tensors
+        resets, updates = gates.chunk(2, 1)
+        opened = 1 - updates
+        by_new = opened * (1 - news * news)
+        by_for_new = by_new * resets
+        # The state's derivative by each of the three recurrent terms.
+        slopes = torch.stack(
+            [by_for_new * for_new * (1 - resets), (befores - news) * updates * opened, by_for_new], 1
+        )
+        pulls = outer[0].clone()
+        columns = (slopes, slopes.flatten(1), pulls[:, None], updates, pulls)
+        *steps, totals = (column.split_with_sizes(ctx.sizes) for column in columns)
+        for step, (slope, flat, pull, update) in reversed(list(enumerate(zip(*steps, strict=True)))):
+            slope.mul_(pull)
+            if step:
+                earlier = totals[step - 1][: ctx.sizes[step]]
+                earlier.addcmul_(totals[step], update).addmm_(flat, weight)
+        recurrent = slopes.flatten(1)
+        for_weight, for_bias = recurrent.T @ befores, recurrent.sum(0)
+        torch.mul(pulls, by_new, out=slopes[:, 2])  # The inputs' terms differ only here.
+        return recurrent, for_weight, for_bias, None
