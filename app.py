@@ -8,13 +8,14 @@ from sessrec.workspace.folders import home
 
 OWN_LOG = """\
 sessrec import clicks.csv --name shop
-sessrec train shop --name shop-icm-sr"""
+sessrec train shop --name shop-run"""
 
 with frame.page("Home") as found:
     st.title("sessrec", anchor=False)
     st.markdown(
         "Given a visitor's clicks so far, what comes next? sessrec trains session-based "
-        "recommenders, ICM-SR and TSCIA among them, and shows how each prediction came about."
+        "recommenders, such as IntentVote, ICM-SR and TSCIA, and shows how each prediction "
+        "came about."
     )
 
     explore, measure, bring = st.columns(3, border=True)

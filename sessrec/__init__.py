@@ -6,10 +6,19 @@ from typing import TYPE_CHECKING
 from sessrec.errors import SessrecError
 
 if TYPE_CHECKING:
-    from sessrec.api import evaluate, explain, load, recommend, train
+    from sessrec.api import evaluate, explain, extend, load, recommend, train
     from sessrec.workspace.importing import import_log
 
-__all__ = ["SessrecError", "evaluate", "explain", "import_log", "load", "recommend", "train"]
+__all__ = [
+    "SessrecError",
+    "evaluate",
+    "explain",
+    "extend",
+    "import_log",
+    "load",
+    "recommend",
+    "train",
+]
 
 
 def __getattr__(name: str) -> object:

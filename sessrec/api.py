@@ -1,12 +1,14 @@
 """The verbs that run a model, for Python. Tables come back as pandas frames."""
 
-import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from time import perf_counter
 from typing import Any
 
 import pandas as pd
 
+from sessrec.data.preparing import prepare
+from sessrec.data.reading import Source, read_catalog
 from sessrec.data.times import Moment
 from sessrec.errors import SessrecError
 from sessrec.evaluation import metrics
@@ -17,6 +19,7 @@ from sessrec.progress import Progress, silent
 from sessrec.training.fit import fit
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS
+from sessrec.workspace.importing import read_log
 from sessrec.workspace.runs import Run, RunInfo, load_run
 
 Settings = Mapping[str, Any] | None
@@ -26,7 +29,7 @@ def train(
     dataset: str,
     *,
     name: str,
-    model: str = "icm-sr",
+    model: str = "intent-vote",
     recipe: str = "fast",
     seed: int = 0,
     settings: Settings = None,
@@ -40,7 +43,7 @@ def train(
         raise SessrecError(f"The seed is {seed}. Use a whole number from 0 to 2^63 - 1.")
     RUNS.vacant(name)
     chosen, data = choose_device(device), load_dataset(dataset)
-    start = time.perf_counter()
+    start = perf_counter()
     trained, history = fit(kind.model, config, data, seed, chosen, progress)
     info = RunInfo(
         model=model,
@@ -49,12 +52,38 @@ def train(
         dataset=dataset,
         data_hash=data.fingerprint,
         device=describe_device(chosen),
-        seconds=time.perf_counter() - start,
+        seconds=perf_counter() - start,
         history=history,
     )
     run = Run(name, info, data, trained)
     run.save()
     return run
+
+
+def extend(
+    run: str | Run,
+    log: Source | Iterable[Source],
+    *,
+    name: str,
+    catalog: Source | None = None,
+    session: str | None = None,
+    item: str | None = None,
+    time: str | None = None,
+    order: str | None = None,
+    split: str | None = None,
+    device: str = "auto",
+) -> Run:
+    """Add a log's sessions to a run's index without training, and store that as the run `name`.
+
+    The log is read as by `import_log`. Nothing is filtered, and only a split column holds any out.
+    """
+    RUNS.vacant(name)
+    run = load(run, device)
+    clicks = read_log(log, session=session, item=item, time=time, order=order, split=split)
+    clicks["is_test"] = clicks.get("is_test", False)
+    result = run.extended(name, prepare(clicks, None if catalog is None else read_catalog(catalog)))
+    result.save()
+    return result
 
 
 def load(run: str | Run, device: str = "auto") -> Run:

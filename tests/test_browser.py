@@ -93,7 +93,7 @@ def demo(browser, tmp_path_factory):
     with serve("sessrec", workspace) as address:
         tab = browser.new_page()
         tab.goto(address)
-        expect(tab.get_by_text("Training icm-sr")).to_be_visible()
+        expect(tab.get_by_text("Training intent-vote")).to_be_visible()
         tab.reload()
         expect(tab.get_by_text("Building the demo")).to_be_visible()
         expect(tab.get_by_text("Building the demo")).to_be_hidden(timeout=300_000)
@@ -141,15 +141,21 @@ def expect_step(page, run, walk, step):
     return answer
 
 
-def test_step_through_a_demo_session_with_both_models(address, page):
-    icm, tscia = sessrec.load("demo-icm-sr"), sessrec.load("demo-tscia")
+def test_step_through_a_demo_session_with_each_model(address, page):
+    vote, icm, tscia = map(sessrec.load, ["demo-intent-vote", "demo-icm-sr", "demo-tscia"])
     walk = queries.stored_walk(icm.dataset, next(iter(queries.suggested_sessions(icm.dataset))))
     page.goto(address)
     page.get_by_role("link", name="Session explorer").first.click()
     for step in (1, 2, 3):
         if step > 1:
             page.get_by_role("button", name="Next").click()
-        answer = expect_step(page, icm, walk, step)
+        answer = expect_step(page, vote, walk, step)
+    shown = plotted(page, "time-weights", "y")
+    np.testing.assert_allclose(shown, answer.neighbors["time_weight"], rtol=1e-3)
+    assert plotted(page, "waterfall", "y")[:4] == ["encoder", "repeat", "popularity", "bias"]
+
+    choose(page, "Run", "demo-icm-sr")
+    answer = expect_step(page, icm, walk, 3)
     expect(page.get_by_role("heading", name="Intent items")).to_be_visible()
     first_intent = page.get_by_test_id("stDataFrame").nth(1).get_by_test_id("glide-cell-1-0")
     expect(first_intent).to_have_text(answer.intent["name"][0])
@@ -177,18 +183,18 @@ def test_type_a_session(address, page):
     expect(page.get_by_text("no training session has them: 'nothing'")).to_be_visible()
     choose(page, "Add a click", "Basic headlamp")
     expect(clicks).to_have_value("basic tent, nothing, headlamp-basic")
-    best = sessrec.recommend("demo-icm-sr", ["tent-basic", "headlamp-basic"])["name"][0]
+    best = sessrec.recommend("demo-intent-vote", ["tent-basic", "headlamp-basic"])["name"][0]
     expect(metric(page, "Best guess")).to_have_text(best)
     expect(page.get_by_role("spinbutton")).to_have_value("3")
 
 
 def test_ablations_plot_what_evaluate_reports(address, page):
     page.goto(f"{address}/ablations")
-    by_length = sessrec.evaluate("demo-icm-sr", by="length")["mrr@20"]
+    by_length = sessrec.evaluate("demo-intent-vote", by="length")["mrr@20"]
     assert plotted(page, "by-length", "y")[:4] == pytest.approx(list(100 * by_length[:4]))
     by_k = dict(zip(plotted(page, "by-k", "x"), plotted(page, "by-k", "y"), strict=True))
     for k in (0, 10, 100):
-        expected = sessrec.evaluate("demo-icm-sr", settings={"k": k})["mrr@20"].item()
+        expected = sessrec.evaluate("demo-intent-vote", settings={"k": k})["mrr@20"].item()
         assert by_k[str(k)] == pytest.approx(100 * expected)
 
 
@@ -227,3 +233,4 @@ def test_neighbors_and_time_help_in_the_demo_shop(address):
     )
     bare = sessrec.train("demo", name="bare", model="tscia-narm", settings={"k": 0})
     assert mrr("demo-tscia") > max(mrr(timeless), mrr(bare)) + 0.005
+    assert mrr("demo-intent-vote") > max(mrr("demo-tscia"), mrr("demo-icm-sr"))

@@ -29,7 +29,7 @@ def cli(capsys, monkeypatch, tmp_path):
     return call
 
 
-@pytest.mark.parametrize("model", ["icm-sr", "tscia-stamp"])
+@pytest.mark.parametrize("model", ["icm-sr", "tscia-stamp", "intent-vote"])
 def test_from_a_file_to_an_explanation(cli, model):
     log = pd.read_csv("log.csv")
     imported = cli("import log.csv --name shop --catalog items.csv --json")
@@ -55,14 +55,24 @@ def test_from_a_file_to_an_explanation(cli, model):
     assert len(answer["recommendations"]) == 3
     for row in answer["recommendations"]:
         assert sum(part["value"] for part in row["parts"]) == pytest.approx(row["score"], abs=1e-4)
-    assert bool(answer["intent"]) == (model == "icm-sr")
+    assert bool(answer["intent"]) == (model != "tscia-stamp")
     nearest = answer["neighbors"][0]
     ended = log.loc[log["session_id"] == nearest["session"], "time"].max()
     assert nearest["age_seconds"] == 1_700_006_400 - ended
-    assert ("time_weight" in nearest) == (model == "tscia-stamp")
+    assert ("time_weight" in nearest) == (model != "icm-sr")
 
     printed = cli("recommend r i0 --top 40 --explain")
-    assert "[bold]Boots[/]" in printed and "own session" in printed
+    assert "[bold]Boots[/]" in printed and ("own session" in printed or "encoder" in printed)
+
+
+def test_the_default_model_takes_new_sessions(cli):
+    cli("import log.csv --name shop")
+    assert cli("train shop --name r --set epochs=1 --json")["model"] == "intent-vote"
+    pd.DataFrame({"visit": "v", "item_id": ["i1", "007"], "time": 1_800_000_000}).to_csv("new.csv")
+    added = cli("extend r new.csv --name more --session visit --json")["added"]
+    assert added == {"sessions": 1, "items": 1}
+    assert "1 more sessions" in cli("extend r new.csv --name again --session visit")
+    assert cli("recommend more 007 --json")["unknown_items"] == []
 
 
 @pytest.mark.parametrize(
@@ -75,8 +85,9 @@ def test_from_a_file_to_an_explanation(cli, model):
         ("train shop --name x --set k=-1", "k=-1"),
         ("train shop --name x --set k", "KEY=VALUE"),
         ("train shop --name x --model tscia-narm --set dim=10", "multiple"),
-        ("train shop --name x --set decay=0.1", "--recipe paper"),
-        ("train shop --name x --set memory=lots", "'all'"),
+        ("train shop --name x --model icm-sr --set decay=0.1", "--recipe paper"),
+        ("train shop --name x --model icm-sr --set memory=lots", "'all'"),
+        ("train shop --name x --recipe paper", "comes from no paper"),
         ("evaluate bare --set dim=8", "fixed by training"),
         ("evaluate bare --set k=5", "trained with k=0"),
         ("recommend bare i1 --at yesterday", "not a time"),

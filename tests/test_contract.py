@@ -20,7 +20,9 @@ from tests import logs
 
 TRAIN, TEST = logs.ring()
 every_model = pytest.mark.parametrize("model", MODELS)
-every_recipe = pytest.mark.parametrize("recipe", ["fast", "paper"])
+KINDS = [(model, "fast") for model in MODELS]
+KINDS += [(model, "paper") for model in MODELS if model != "intent-vote"]
+every_kind = pytest.mark.parametrize(("model", "recipe"), KINDS)
 
 
 @cache
@@ -30,9 +32,7 @@ def ring_run(model, recipe):
     return logs.trained(logs.frame(TRAIN, TEST), model, "ring", recipe, **settings)
 
 
-@pytest.fixture(
-    params=[(model, recipe) for model in MODELS for recipe in ("fast", "paper")], ids="-".join
-)
+@pytest.fixture(params=KINDS, ids="-".join)
 def run(request):
     return ring_run(*request.param)
 
@@ -90,7 +90,7 @@ def test_the_measured_rank_is_the_place_in_the_whole_list(run):
 
 def test_ties_are_no_hits(run, monkeypatch):
     def all_equal(evidence):
-        return Prediction(torch.ones(len(evidence.ids), 40), None)
+        return Prediction(torch.ones(len(evidence.ids), 40).__getitem__, None)
 
     monkeypatch.setattr(run.model(), "decide", all_equal, raising=False)
     examples = run.test_examples[np.arange(40)]
@@ -149,8 +149,7 @@ def test_a_curve_over_k_equals_separate_evaluations(run):
     np.testing.assert_array_equal(run.rank_test({}, [0, 3, 50]), separately)
 
 
-@every_recipe
-@every_model
+@every_kind
 def test_test_labels_and_later_clicks_change_nothing(model, recipe):
     """The two logs differ only in the test session's ending, which has an item new to the log."""
     runs = [
@@ -164,11 +163,10 @@ def test_test_labels_and_later_clicks_change_nothing(model, recipe):
         assert list(first.trace(1).neighbors.sessions) == list(second.trace(1).neighbors.sessions)
 
 
-@every_recipe
-@every_model
+@every_kind
 def test_training_looks_up_no_neighbor_from_the_future(model, recipe, monkeypatch):
     kind, checked = MODELS[model].model, []
-    method = "find" if hasattr(kind, "find") else "look_up"
+    method = next(name for name in ("poll", "find", "look_up") if hasattr(kind, name))
     original = getattr(kind, method)
 
     def watched(self, prefixes, *rest):
@@ -239,8 +237,7 @@ def test_a_run_needs_nothing_but_its_folder(home, tmp_path, monkeypatch):
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-@every_recipe
-@every_model
+@every_kind
 def test_cpu_and_cuda_agree_wherever_a_run_was_trained(model, recipe, device):
     logs.trained(logs.frame(TRAIN, TEST), model, recipe=recipe, device=device)
     on_cpu, on_cuda = (sessrec.load("run", where) for where in ("cpu", "cuda"))

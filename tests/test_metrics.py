@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessrec.evaluation import metrics, ranks
-from sessrec.models.tensors import top_scores
+from sessrec.models.base import Prediction
 
 
 def test_metrics_by_hand():
@@ -30,14 +30,10 @@ def test_equal_scores_give_chance_recall():
 def test_ranks_and_lists_follow_a_plain_sort(values, top):
     order = sorted(range(len(values)), key=lambda item: (-values[item], item))
     scores = torch.tensor(values)
-    assert ranks.top_items(scores, top).tolist() == order[:top]
+    assert (
+        ranks.top_items(Prediction(scores[None].__getitem__, None), top)[0].tolist() == order[:top]
+    )
     for count in (ranks._count_ahead, ranks._count_ahead_on_cpu):
         ahead = count(scores.repeat(len(values), 1), np.array(order))
         assert ahead.tolist() == list(range(len(values)))
         assert count(torch.tensor([[*values, np.nan]]), np.array([0])) == -1
-
-
-def test_top_scores_equals_topk():
-    scores = torch.randn(20, 1013, generator=torch.Generator().manual_seed(0))
-    scores[0, -1] = 9  # Past the last whole group.
-    torch.testing.assert_close(tuple(top_scores(scores, 7)), tuple(scores.topk(7)))

@@ -1,4 +1,4 @@
-"""The two indexes, against hand-worked cases and brute force."""
+"""The indexes, against hand-worked cases and brute force."""
 
 import numpy as np
 import pytest
@@ -10,6 +10,7 @@ from sessrec.data.arrays import offsets_of
 from sessrec.data.sessions import Prefixes, Sessions
 from sessrec.neighbors.intent_memory import Encoded, IntentMemory
 from sessrec.neighbors.session_index import SessionIndex
+from sessrec.neighbors.vote_index import VoteIndex
 from tests import logs
 from tests.transcriptions import nearest_sessions
 
@@ -33,7 +34,7 @@ def test_cosine_and_votes_by_hand():
     assert answer.recommendations["score"].tolist() == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("model", ["sknn", "icm-sr", "tscia-narm"])
+@pytest.mark.parametrize("model", ["sknn", "icm-sr", "tscia-narm", "intent-vote"])
 def test_only_sessions_that_ended_strictly_before_are_neighbors(model):
     run = logs.trained(logs.frame([(50, "ab"), ([90, 100], "ab"), (150, "ab")]), model)
     assert sessrec.explain(run, ["a"], at=100).neighbors["session"].tolist() == ["train0"]
@@ -53,6 +54,25 @@ def test_session_index_equals_brute_force(log, query, time, k):
     nearest, similarity = nearest_sessions(query, time, log, k)
     assert found.ids[found.ids >= 0].tolist() == nearest
     np.testing.assert_allclose(found.similarity[found.ids >= 0], similarity, rtol=1e-6)
+
+
+@given(st.lists(clicks, min_size=1), st.lists(clicks, min_size=1), st.integers(1, 9), st.booleans())
+def test_prefixes_in_a_row_find_what_each_would_alone(log, asked, k, is_over):
+    log, sessions = list(enumerate(log)), as_sessions([(0, [*items, 0]) for items in asked])
+    prefixes = sessions.examples().prefixes
+    prefixes.times[:] = len(log) if is_over else np.arange(len(prefixes)) // 2
+    found = SessionIndex(as_sessions(log), 6).search(prefixes, k)
+    for row, ids in enumerate(found.ids):
+        query = prefixes.items[prefixes.starts[row] : prefixes.stops[row]]
+        assert ids[ids >= 0].tolist() == nearest_sessions(query, prefixes.times[row], log, k)[0]
+
+
+def test_a_cue_reaches_only_its_latest_visible_sessions():
+    index = VoteIndex(as_sessions([(0, [0]), *((at, [0, 1]) for at in range(1, 6))]), 2, np.ones(1))
+    found = index.search(
+        np.array([[0]]), np.ones((1, 1), np.float32), np.array([3]), np.array([5]), 9
+    )
+    assert found.ids[found.ids >= 0].tolist() == [4, 3, 2]
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def open_page(monkeypatch):
 def test_every_model_has_its_views(open_page, model, timed):
     run = logs.trained(LOG if timed else LOG.drop(columns="time"), model)
     has_neighbors = bool(run.config.neighbor_count)
-    charts = 1 + has_neighbors + (timed and model.startswith("tscia"))
+    charts = 1 + has_neighbors + (timed and model.startswith(("tscia", "intent-vote")))
     assert len(open_page("explorer").get("plotly_chart")) == charts
     assert len(open_page("ablations").get("plotly_chart")) == 1 + has_neighbors
     for query in ({"k-run": "0"}, {"source": "Type your own", "clicks": "unknown"}):

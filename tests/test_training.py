@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
 from sessrec.data.preparing import prepare
 from sessrec.data.reading import read_clicks
@@ -10,7 +11,7 @@ from sessrec.models.config import NeuralConfig
 from sessrec.models.encoder_only import Gru4Rec
 from sessrec.models.registry import MODELS
 from sessrec.progress import silent
-from sessrec.training import loss
+from sessrec.training import feeds, loss
 from sessrec.training.trainer import Trainer
 from tests import logs
 
@@ -24,28 +25,29 @@ def plain_model(vectors):
     return model
 
 
-def sampled(clicks, count):
-    return loss.SampledSoftmax(np.array(clicks), count, CPU, np.random.default_rng(0))
+def sampled(clicks, count, bound=0):
+    return loss.SampledSoftmax(np.array(clicks), count, bound, CPU, np.random.default_rng(0))
 
 
-@pytest.fixture(params=[torch.float32, torch.bfloat16], ids=str)
-def tolerance(request, monkeypatch):
-    monkeypatch.setattr(loss, "_training_dtype", lambda _: request.param)
-    return 1e-5 if request.param == torch.float32 else 2e-2
+@pytest.fixture(params=[False, True], ids=["float32", "bfloat16"])
+def tolerance(request):
+    with torch.autocast("cpu", enabled=request.param):
+        yield 3e-2 if request.param else 1e-5
 
 
 def test_softmax_is_applied_once(tolerance):
-    arguments = plain_model(torch.eye(3)), torch.tensor([[10.0, 0, 0]]), np.array([0])
+    arguments = plain_model(torch.eye(3)).embedding, torch.tensor([[10.0, 0, 0]]), torch.tensor([0])
     assert loss.full_softmax(*arguments).item() == pytest.approx(9.08e-5, rel=2e-3)
     assert sampled([1, 1, 1], 3)(*arguments).item() == pytest.approx(9.08e-5, rel=2e-2)
 
 
-def test_a_sample_of_everything_has_the_full_loss_and_gradients(tolerance):
+@pytest.mark.parametrize("bound", [0, 12])
+def test_a_sample_of_everything_has_the_full_loss_and_gradients(tolerance, bound):
     torch.manual_seed(0)
     vectors, start, results = torch.randn(30, 4), torch.randn(6, 4), []
-    for function in (loss.full_softmax, sampled(range(30), 50)):
+    for function in (loss.full_softmax, sampled(range(30), 50, bound)):
         model, queries = plain_model(vectors), start.clone().requires_grad_()
-        value = function(model, queries, np.array([0, 29, 3, 3, 8, 1]))
+        value = function(model.embedding, queries, torch.tensor([0, 29, 3, 3, 8, 1]))
         value.backward()
         results.append((value, queries.grad, model.embedding.weight.grad))
     torch.testing.assert_close(*results, atol=tolerance, rtol=0)
@@ -56,8 +58,8 @@ def test_the_sample_estimates_the_whole_sum_without_bias():
         sampled([10_000, *range(49)], 10),
         plain_model(torch.linspace(0, 1, 50)[:, None]),
     )
-    assert all(len(set(function.draw())) == 10 for _ in range(100))
-    arguments = model, torch.ones(1, 1), np.array([7])
+    assert all(len(set(function.draw().tolist())) == 10 for _ in range(100))
+    arguments = model.embedding, torch.ones(1, 1), torch.tensor([7])
     estimate = np.mean([function(*arguments).exp().item() for _ in range(1000)])
     assert estimate == pytest.approx(loss.full_softmax(*arguments).exp().item(), rel=0.02)
 
@@ -127,3 +129,67 @@ def test_one_long_session_does_not_pad_the_others(name):
         model.encode(data.train.examples().prefixes)
     # Padding, or attention over all of the long session, would need 10,000 numbers a click.
     assert 0 < sum(sizes) / len(log) < 1000
+
+
+def test_large_logits_do_not_overflow():
+    arguments = (
+        plain_model(torch.eye(3)).embedding,
+        torch.tensor([[0.0, 500, 0]]),
+        torch.tensor([0]),
+    )
+    assert sampled([1, 1, 1], 3)(*arguments).item() == pytest.approx(500)
+
+
+def test_an_items_first_step_turns_it_by_the_same_angle_at_any_length():
+    table = MODELS["stamp"].model(NeuralConfig(dim=2), 3, True).embedding
+    table.weight.data = torch.tensor([[1.0, 0], [5, 0], [1, 0]])
+    (table(torch.tensor([0, 1])) * torch.tensor([[7.0, 3], [7, 0.1]])).sum().backward()
+    table.step(torch.zeros(3), rate=0.5)
+    torch.testing.assert_close(table.weight.data, torch.tensor([[1, -0.5], [5, -2.5], [1, 0]]))
+
+
+class HostTraffic(TorchFunctionMode):
+    """Counts the calls that would make a GPU and its host wait for each other, or copy data."""
+
+    CALLS = frozenset(
+        [
+            "item",
+            "cpu",
+            "numpy",
+            "tolist",
+            "nonzero",
+            "unique",
+            "coalesce",
+            "__bool__",
+            "__int__",
+            "__float__",
+        ]
+    )
+    count = 0
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        self.count += function.__name__ in self.CALLS or "non_blocking" in (kwargs or {})
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize(
+    ("name", "feed"),
+    [
+        *((name, feeds.no_neighbors) for name in ("narm", "stamp", "intent-vote")),
+        ("tscia-narm", feeds.cached_neighbors),
+        ("icm-sr", feeds.cached_everything),
+    ],
+)
+def test_most_steps_neither_wait_for_the_host_nor_upload(name, feed):
+    data, traffic, counts = prepare(read_clicks([logs.frame(TRAIN)], {})), HostTraffic(), []
+    model = MODELS[name].model(MODELS[name].config(dim=8), data.items.known, True)
+    trainer = Trainer(
+        model, data.train, np.random.default_rng(0), lambda *_: counts.append(traffic.count)
+    )
+    stream = data.train.examples()
+    with traffic:
+        trainer.learn(
+            "", stream.targets, feed(model, data.train, stream.prefixes, 8), lambda _: 1.0
+        )
+    # The first step loads the pass, and cached neighbors are refreshed twice in it.
+    assert len(counts) > 30 and counts[0] and np.count_nonzero(np.diff(counts)) <= 2

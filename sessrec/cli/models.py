@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sessrec.cli.options import Assignments, Device, DeviceName, Json, parse_settings
+from sessrec.cli.options import Assignments, Device, DeviceName, Json, RunName, parse_settings
 from sessrec.cli.output import print_json, print_table, progress_bars, records
 
 if TYPE_CHECKING:
     from sessrec.evaluation.answers import Answer
     from sessrec.workspace.runs import Run
-
-RunName = Annotated[str, typer.Argument(metavar="RUN", help="A trained run.")]
 
 _ROWS_SHOWN = 10
 
@@ -41,7 +39,9 @@ def _heading(run: "Run", changes: dict[str, str]) -> dict[str, Any]:
 def train(
     dataset: Annotated[str, typer.Argument(help="An imported dataset.")],
     name: Annotated[str, typer.Option(help="What to call the run.")],
-    model: Annotated[str, typer.Option(help="Such as icm-sr, tscia-narm or sknn.")] = "icm-sr",
+    model: Annotated[
+        str, typer.Option(help="Or such as icm-sr, tscia-narm or sknn.")
+    ] = "intent-vote",
     recipe: Annotated[Recipe, typer.Option(help="paper keeps the printed settings.")] = Recipe.fast,
     assignments: Assignments = None,
     seed: Annotated[int, typer.Option(help="On a CPU, the same seed gives the same run.")] = 0,

@@ -17,6 +17,7 @@ class DeviceName(StrEnum):
 Device = Annotated[
     DeviceName, typer.Option(help="Where models run; auto takes a GPU if there is one.")
 ]
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="A trained run.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="The dashboard's port.")]
 Host = Annotated[str | None, typer.Option(help="The address to listen on, if not loopback.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]

@@ -1,5 +1,7 @@
 """From typed clicks to a dataset: order, split, filter and number them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -48,12 +50,28 @@ def prepare(
         dropped[f"item with under {min_item_count} training clicks"] = int((~common).sum())
         sessions = _without_single_clicks(sessions.keep_clicks(common), dropped)
 
+    dataset = numbered(sessions, session_ids, is_test, item_ids, catalog, timed)
+    return replace(dataset, dropped={reason: rows for reason, rows in dropped.items() if rows})
+
+
+def numbered(
+    sessions: Sessions,
+    session_ids: "pd.Index[str]",
+    is_test: Flags,
+    item_ids: "pd.Index[str]",
+    catalog: pd.DataFrame | None,
+    timed: bool,
+) -> Dataset:
+    """Number sessions by their rows, and items by popularity.
+
+    `session_ids` and `is_test` go by `sessions.numbers`, and the sorted `item_ids` by its items.
+    """
     popularity = _train_clicks(sessions, is_test, len(item_ids))
     present = np.unique(sessions.items)
     ranked = present[np.argsort(-popularity[present], kind="stable")]
     renumbered = np.zeros(len(item_ids), np.int64)
     renumbered[ranked] = np.arange(len(ranked))
-    dataset = Dataset(
+    return Dataset(
         Sessions(
             renumbered[sessions.items],
             sessions.times,
@@ -65,14 +83,7 @@ def prepare(
         is_test[sessions.numbers],
         _vocabulary(item_ids[ranked], popularity[ranked], catalog),
         timed,
-        dropped={reason: rows for reason, rows in dropped.items() if rows},
     )
-    if not dataset.train.example_count:
-        raise SessrecError(
-            "No training session has two clicks. Check the session and split columns, "
-            "or lower --test-days or --min-item-count."
-        )
-    return dataset
 
 
 def _in_order(clicks: pd.DataFrame, session_codes: Ints, item_codes: Ints) -> Sessions:

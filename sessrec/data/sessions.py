@@ -1,6 +1,7 @@
 """Sessions as one flat array with offsets, and prefixes as views into it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -77,7 +78,7 @@ class Sessions:
             self.numbers[rows],
         )
 
-    @property
+    @cached_property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from sessrec.data.arrays import Ints
 
@@ -34,9 +34,13 @@ class Vocabulary:
         return int((self.table["train_clicks"] > 0).sum())
 
     @cached_property
-    def _ids(self) -> "pd.Index[Any]":
-        ids: pd.Index[Any] = pd.Index(self.table["item_id"], dtype=object)
-        return ids
+    def _numbers(self) -> dict[str, int]:
+        return {item: number for number, item in enumerate(self.table["item_id"].tolist())}
+
+    @cached_property
+    def _columns(self) -> dict[str, ExtensionArray]:
+        names = {"item": "item_id", "name": "name", "category": "category"}
+        return {name: self.table[column].array for name, column in names.items()}
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -45,13 +49,13 @@ class Vocabulary:
 
     def numbers(self, ids: Sequence[str]) -> Ints:
         """Each id's number; an id that is not in the log gets one past the last."""
-        found = self._ids.get_indexer(pd.Index(list(ids), dtype=object))
-        return np.where(found < 0, len(self), found)
+        unknown = len(self)
+        return np.array([self._numbers.get(item, unknown) for item in ids], np.int64)
 
     def ids(self, numbers: Ints) -> list[str]:
-        return self._ids.take(numbers).tolist()
+        ids: list[str] = self._columns["item"].take(numbers).to_numpy().tolist()
+        return ids
 
-    def describe(self, numbers: Ints) -> pd.DataFrame:
+    def describe(self, numbers: Ints) -> dict[str, ExtensionArray]:
         """The `item`, `name` and `category` of each number."""
-        rows = self.table.iloc[numbers, :3].reset_index(drop=True)
-        return rows.rename(columns={"item_id": "item"})
+        return {name: column.take(numbers) for name, column in self._columns.items()}

@@ -1,22 +1,25 @@
 """One session's recommendations and their explanation, as frames in the user's own ids."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from pandas.api.extensions import ExtensionArray
 
 from sessrec.data.arrays import Ints, Singles
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Prefixes
 from sessrec.errors import SessrecError
-from sessrec.evaluation.ranks import MISS, ranks_of, top_items
-from sessrec.models.base import Recommender
+from sessrec.evaluation.ranks import MISS, ranks_in, top_items
+from sessrec.models.base import Prediction, Recommender
 from sessrec.models.config import Config
-from sessrec.models.tensors import to_host
 from sessrec.models.trace import Part, Trace
+
+_TEXT = pd.StringDtype(na_value=np.nan)
 
 
 class Answer:
@@ -34,20 +37,20 @@ class Answer:
         self._model, self._dataset, self._time, self._top = model, dataset, time, top
         numbers = dataset.items.numbers(items)
         known = numbers < model.item_count
-        self.unknown_items = list(dict.fromkeys(np.array(items, object)[~known]))
+        self.unknown_items = list(dict.fromkeys(itertools.compress(items, ~known)))
         """Items that the model never saw in training. They were skipped."""
         self.is_fallback = not known.any()
         """True if no item was known, so that the recommendations are just the popular items."""
         self._too_early = settings.neighbor_count > 0 and time <= model.sessions.ended[0]
-        self._trace: Callable[[int], Trace]
         if self.is_fallback:
             clicks = dataset.items.table["train_clicks"].to_numpy()[: model.item_count]
             shares = (clicks / clicks.sum()).astype(np.float32)
-            self._scores = torch.from_numpy(shares)
-            self._trace = lambda _: Trace([Part("popularity")], lambda items: shares[items, None])
+            trace = Trace([Part("popularity")], lambda items: shares[items, None])
+            self._prediction = Prediction(
+                torch.from_numpy(shares)[None].__getitem__, lambda _: trace
+            )
         else:
-            prediction = model.predict(Prefixes.single(numbers[known], time), settings)
-            self._scores, self._trace = prediction.scores[0], prediction.trace
+            self._prediction = model.predict(Prefixes.single(numbers[known], time), settings)
 
     @property
     def notice(self) -> str | None:
@@ -66,17 +69,16 @@ class Answer:
 
     @cached_property
     def trace(self) -> Trace:
-        return self._trace(0)
+        return self._prediction.trace(0)
 
     @cached_property
     def recommendations(self) -> pd.DataFrame:
         """`rank`, `item`, `name`, `category` and `score`, best first."""
-        best = top_items(self._scores, self._top)
-        return self._ranked(best, to_host(self._scores)[best])
+        return self._ranked(*top_items(self._prediction, self._top))
 
     def rank_of(self, item: str) -> int | None:
         """The item's place in the whole catalog, or None if the model cannot recommend it."""
-        rank = ranks_of(self._scores[None], self._dataset.items.numbers([item]))[0]
+        rank = ranks_in(self._prediction, self._dataset.items.numbers([item]))[0]
         return None if rank == MISS else int(rank)
 
     @cached_property
@@ -84,7 +86,7 @@ class Answer:
         """The intent items, in the form of `recommendations`. Empty if the model has none."""
         intent = self.trace.intent
         if intent is None:
-            return self.recommendations.iloc[:0]
+            return self._ranked(np.empty(0, np.int64), np.empty(0, np.float32))
         return self._ranked(intent.items, intent.scores)
 
     @cached_property
@@ -94,23 +96,31 @@ class Answer:
         if found is None:
             return pd.DataFrame(columns=["session", "items", "similarity", "age_seconds", "weight"])
         sessions = self._model.sessions[found.sessions]
-        clicked = np.array(self._dataset.items.ids(sessions.items), object)
-        firsts = sessions.offsets[:-1]
+        clicked = self._dataset.items.ids(sessions.items)
         lengths = sessions.lengths if found.prefix_lengths is None else found.prefix_lengths
-        columns = {
-            "session": self._dataset.session_ids.take(sessions.numbers),
-            "items": [list(clicked[at : at + n]) for at, n in zip(firsts, lengths, strict=True)],
-            "next_item": None if found.prefix_lengths is None else clicked[firsts + lengths],
+        firsts, stops = sessions.offsets[:-1].tolist(), (sessions.offsets[:-1] + lengths).tolist()
+        columns: dict[str, Any] = {
+            "session": self._session_ids,
+            "items": np.fromiter(
+                map(clicked.__getitem__, map(slice, firsts, stops)), object, len(firsts)
+            ),
+            "next_item": None
+            if found.prefix_lengths is None
+            else _texts([clicked[at] for at in stops]),
             "similarity": found.similarity,
-            "age_seconds": self._time - sessions.ended if self._dataset.timed else np.nan,
+            "age_seconds": self._time - sessions.ended
+            if self._dataset.timed
+            else np.full(len(firsts), np.nan),
             "weight": found.weight,
             "content_weight": found.content_weight,
             "time_weight": found.time_weight,
             "found_by": None
             if found.is_filler is None
-            else np.where(found.is_filler, "recent filler", "intent match"),
+            else _texts(["intent match", "recent filler"]).take(found.is_filler.astype(int)),
         }
-        return pd.DataFrame({key: value for key, value in columns.items() if value is not None})
+        return pd.DataFrame(
+            {key: value.copy() for key, value in columns.items() if value is not None}, copy=False
+        )
 
     def parts(self, items: Sequence[str]) -> pd.DataFrame:
         """The terms that sum to each item's score: `item`, `label`, `value`, `kind`, `neighbor`.
@@ -123,32 +133,42 @@ class Answer:
             raise SessrecError(
                 f"No training session has {item!r}, so it has no score. Try another."
             )
-        parts, sessions = self.trace.parts, self.neighbors["session"].tolist()
-        labels = [
-            part.label if part.neighbor is None else _neighbor_label(part, sessions[part.neighbor])
-            for part in parts
+        kinds = [kind for kind, _ in self.trace.parts]
+        places = np.array([-1 if place is None else place for _, place in self.trace.parts])
+        # Two prefixes of one session can both be neighbors, so the place is part of the name.
+        names = [
+            f"neighbor {at} (session {name})"
+            for at, name in enumerate(self._session_ids.to_numpy(), 1)
         ]
-        return pd.DataFrame(
-            {
-                "item": np.repeat(np.array(items, object), len(parts)),
-                "label": labels * len(items),
-                "value": self.trace.values(numbers).ravel().astype(np.float64),
-                "kind": [part.label for part in parts] * len(items),
-                "neighbor": [-1 if at is None else at for _, at in parts] * len(items),
-            }
-        )
+        labels = [
+            kind if place is None else f"{names[place]}: {kind}" if kind else names[place]
+            for kind, place in self.trace.parts
+        ]
+        item_of, part_of = np.divmod(np.arange(len(items) * len(kinds)), len(kinds))
+        columns = {
+            "item": _texts(items).take(item_of),
+            "label": _texts(labels).take(part_of),
+            "value": self.trace.values(numbers).ravel().astype(np.float64),
+            "kind": _texts(kinds).take(part_of),
+            "neighbor": places[part_of],
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    @cached_property
+    def _session_ids(self) -> ExtensionArray:
+        found = self.trace.neighbors
+        numbers = self._model.sessions.numbers[found.sessions if found else []]
+        return self._dataset.session_ids.array.take(numbers)
 
     def _ranked(self, items: Ints, scores: Singles) -> pd.DataFrame:
-        frame = self._dataset.items.describe(items).assign(score=scores.astype(np.float64))
-        frame.insert(0, "rank", np.arange(1, len(items) + 1))
-        return frame
+        ranks, about = np.arange(1, len(items) + 1), self._dataset.items.describe(items)
+        return pd.DataFrame(
+            {"rank": ranks, **about, "score": scores.astype(np.float64)}, copy=False
+        )
 
 
-def _neighbor_label(part: Part, session: str) -> str:
-    # Two prefixes of one session can both be neighbors, so the place is part of the name.
-    assert part.neighbor is not None
-    name = f"neighbor {part.neighbor + 1} (session {session})"
-    return f"{name}: {part.label}" if part.label else name
+def _texts(values: Sequence[str]) -> ExtensionArray:
+    return pd.array(values, _TEXT)
 
 
 def largest_parts(parts: pd.DataFrame, count: int) -> pd.DataFrame:

@@ -30,12 +30,22 @@ def _reject_nan(found: bool) -> None:
         )
 
 
-def top_items(scores: Tensor, count: int) -> Ints:
-    """The best `count` items of one query, in order."""
-    best = scores.topk(min(count, len(scores))).values
-    _reject_nan(bool(best[0].isnan()))  # topk puts NaN first.
-    contenders = (scores >= best[-1]).nonzero()[:, 0]
-    return to_host(contenders[scores[contenders].argsort(descending=True, stable=True)[:count]])
+def top_items(prediction: Prediction, count: int) -> tuple[Ints, Singles]:
+    """The best `count` items of the first query, in order, and their scores."""
+    if prediction.shortlist:
+        items, scores, ceiling = (to_host(column)[0] for column in prediction.shortlist)
+        if (is_safe := (items >= 0) & ~(scores <= ceiling)).sum() >= count:
+            return _best(items[is_safe], scores[is_safe], count)
+    scores = to_host(prediction.scores)[0]
+    least = np.partition(scores, -min(count, len(scores)))[-min(count, len(scores))]
+    items = np.flatnonzero(~(scores < least))
+    return _best(items, scores[items], count)
+
+
+def _best(items: Ints, scores: Singles, count: int) -> tuple[Ints, Singles]:
+    _reject_nan(bool(np.isnan(scores).any()))
+    order = np.lexsort((items, -scores))[:count]
+    return items[order], scores[order]
 
 
 def ranks_of(scores: Tensor, targets: Ints) -> Ints:
@@ -75,7 +85,8 @@ def _count_by_item(scores: Singles, targets: Ints) -> Ints:
     return np.where(broken, -1, ahead.astype(np.int64))
 
 
-def _ranks_in(prediction: Prediction, targets: Ints) -> Ints:
+def ranks_in(prediction: Prediction, targets: Ints) -> Ints:
+    """Each query's target's place among all items, from 1."""
     if prediction.shortlist is None:
         return ranks_of(prediction.scores, targets)
     items, scores, ceiling = map(to_host, prediction.shortlist)
@@ -89,7 +100,7 @@ def _ranks_in(prediction: Prediction, targets: Ints) -> Ints:
     return ranks
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def rank_examples(
     model: Recommender[Any],
     examples: Examples,
@@ -114,10 +125,15 @@ def rank_examples(
         def rank_batch(batch: slice) -> None:
             for place, k in enumerate(ks):
                 prediction = model.decide(evidence[batch].nearest(k))
-                ranks[place, rows[batch]] = _ranks_in(prediction, examples.targets[rows[batch]])
+                ranks[place, rows[batch]] = ranks_in(prediction, examples.targets[rows[batch]])
 
         size = rows_per_product(model.item_count, evidence.ids.device)
-        in_threads(rank_batch, len(rows), size, lambda done: progress("Ranking", group.start + done, len(answerable)))
+        in_threads(
+            rank_batch,
+            len(rows),
+            size,
+            lambda done: progress("Ranking", group.start + done, len(answerable)),
+        )
 
     for group in slices(len(answerable), _NEIGHBORS_PER_LOOKUP // max(*ks, 64)):
         rank_group(group)

@@ -1,4 +1,4 @@
-"""Put the simulated shop and a run of each paper's model into the workspace."""
+"""Put the simulated shop and a run of intent-vote and of each paper's model into the workspace."""
 
 import threading
 import time
@@ -12,7 +12,7 @@ from sessrec.workspace.datasets import save_dataset
 from sessrec.workspace.folders import DATASETS, RUNS, read_manifest
 
 DATASET = "demo"
-DEMO_RUNS = {"demo-icm-sr": "icm-sr", "demo-tscia": "tscia-narm"}
+DEMO_RUNS = {"demo-intent-vote": "intent-vote", "demo-icm-sr": "icm-sr", "demo-tscia": "tscia-narm"}
 
 
 def build_demo(device: str = "auto", progress: Progress = silent) -> None:

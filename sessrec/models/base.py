@@ -107,6 +107,6 @@ class Recommender(nn.Module, ABC, Generic[ConfigT]):
     def decide(self, evidence: Evidence) -> Prediction:
         """Score every item. Memory grows with queries times items, so pass a slice."""
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def predict(self, prefixes: Prefixes, settings: ConfigT | None = None) -> Prediction:
         return self.decide(self.look_up(prefixes, settings or self.config))

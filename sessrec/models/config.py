@@ -68,6 +68,8 @@ class Config(BaseModel):
 
     def for_scoring(self, changes: Mapping[str, Any]) -> Self:
         """These settings, with the changes that a trained model allows."""
+        if not changes:
+            return self
         changed = self._checked({**self.model_dump(), **changes}, self.recipe)
         for key in changes:
             if key not in self.SCORING:

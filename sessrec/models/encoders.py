@@ -120,8 +120,12 @@ class WeightedClicks(Gru):
         ends = layout.counts.cumsum(0).index_select(0, owners)
         distances = ends - torch.arange(1, len(owners) + 1, device=clicks.device)
         logits = self.by_item(clicks).float().index_select(0, attended)
-        weights = (logits + self.by_distance.index_select(0, distances)[:, None]).clamp(-30, 30).exp()
+        weights = (
+            (logits + self.by_distance.index_select(0, distances)[:, None]).clamp(-30, 30).exp()
+        )
         total = _sum_by_prefix(weights * clicks.index_select(0, attended), layout)
         mean = total / _sum_by_prefix(weights, layout)
-        latest = (values.index_select(0, layout.last) for values in (clicks, self.states(clicks, layout)))
+        latest = (
+            values.index_select(0, layout.last) for values in (clicks, self.states(clicks, layout))
+        )
         return torch.stack([mean, *latest], 1)

@@ -10,15 +10,16 @@ from torch.nn.utils.rnn import PackedSequence
 
 def gru_states(gru: nn.GRU, clicks: Tensor, step_sizes: list[int]) -> Tensor:
     """[clicks, dim] the state after each click."""
-    states: Tensor
     if clicks.is_cuda:
         # Autocast would hand cuDNN float16, whose gradients underflow.
         with torch.autocast("cuda", enabled=False):
-            states = gru(PackedSequence(clicks.float(), torch.tensor(step_sizes)))[0].data
-        return states
-    input_weight, weight, input_bias, bias = gru.parameters()
+            packed: PackedSequence = gru(PackedSequence(clicks.float(), torch.tensor(step_sizes)))[
+                0
+            ]
+        return packed.data
+    input_weight, weight, input_bias, bias = gru.all_weights[0]
     inputs = functional.linear(clicks, input_weight, input_bias)
-    states = _Recurrence.apply(inputs, weight, bias, step_sizes)  # type: ignore[no-untyped-call]
+    states: Tensor = _Recurrence.apply(inputs, weight, bias, step_sizes)  # type: ignore[no-untyped-call]
     return states
 
 
@@ -55,12 +56,15 @@ class _Recurrence(torch.autograd.Function):
         by_for_new = by_new * resets
         # The state's derivative by each of the three recurrent terms.
         slopes = torch.stack(
-            [by_for_new * for_new * (1 - resets), (befores - news) * updates * opened, by_for_new], 1
+            [by_for_new * for_new * (1 - resets), (befores - news) * updates * opened, by_for_new],
+            1,
         )
         pulls = outer[0].clone()
         columns = (slopes, slopes.flatten(1), pulls[:, None], updates, pulls)
         *steps, totals = (column.split_with_sizes(ctx.sizes) for column in columns)
-        for step, (slope, flat, pull, update) in reversed(list(enumerate(zip(*steps, strict=True)))):
+        for step, (slope, flat, pull, update) in reversed(
+            list(enumerate(zip(*steps, strict=True)))
+        ):
             slope.mul_(pull)
             if step:
                 earlier = totals[step - 1][: ctx.sizes[step]]

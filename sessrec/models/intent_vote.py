@@ -123,7 +123,9 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
     def ages(self, poll: Poll) -> Singles:
         """[queries, k] counted from the newest visible session, so that no date is too late."""
         ended = self.sessions.ended
-        ages: Singles = (ended[poll.visible - 1, None] - ended[to_host(poll.ids)]).astype(np.float32)
+        ages: Singles = (ended[poll.visible - 1, None] - ended[to_host(poll.ids)]).astype(
+            np.float32
+        )
         return ages.clip(min=0)
 
     def count(self, poll: Poll) -> Tally:
@@ -159,9 +161,9 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
         count, candidates = len(sessions), to_host(counted.candidates[row])
         # Each neighbor as a query of its own gives its share of every sum.
         alone = Voters(sessions[:, None], similarity[:, None], fresh[:, None])
-        cues = Cues(*(column.repeat(count, 0) for column in poll.cues))
+        cues = Cues._make(column.repeat(count, 0) for column in poll.cues)
 
-        @torch.no_grad()
+        @torch.inference_mode()
         def values(items: Ints) -> Singles:
             items, back = np.unique(items, return_inverse=True)
             parts = np.zeros((len(items), len(_OWN_PARTS) + count), np.float32)
@@ -170,22 +172,26 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
             chosen = to_device(places, self.device)
             features = counted.features[row, chosen]
             terms, bias = self.mixer.split(features, counted.context[row])
-            votes = to_device(self.index.count_votes(alone, cues, np.tile(items[asked], (count, 1))), self.device)
+            votes = to_device(
+                self.index.count_votes(alone, cues, np.tile(items[asked], (count, 1))), self.device
+            )
             lifted, borrowed = tally.share_out(terms, counted.lifts[row, chosen], features, votes)
-            encoder, repeat, popularity = (terms[:, COLUMNS[part.label]].sum(1) for part in _OWN_PARTS[:3])
+            encoder, repeat, popularity = (
+                terms[:, COLUMNS[part.label]].sum(1) for part in _OWN_PARTS[:3]
+            )
             own = torch.stack([encoder, repeat + lifted, popularity, bias], 1)
             parts[asked] += to_host(torch.cat([own, borrowed], 1))
             return parts[back]
 
         content = (similarity + _TINY) / (similarity + _TINY).sum()
-        weight = content * fresh / (content * fresh).sum()
+        relative = fresh / (content * fresh).sum()
         by_age = self.timed and self.config.time_encoding
         neighbors = NeighborTrace(
             sessions,
             similarity,
-            weight,
+            content * relative,
             content_weight=content if by_age else None,
-            time_weight=weight / content if by_age else None,
+            time_weight=relative if by_age else None,
         )
         return Trace(
             [*_OWN_PARTS, *(Part("vote", place) for place in range(count))],

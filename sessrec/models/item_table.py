@@ -46,5 +46,7 @@ class ItemTable(nn.Module):
         for items, gradient, lengths in moves:
             sizes = -rate * (squares.index_select(0, items)[:, None] + _TINY).rsqrt()
             # A row that has grown needs a longer step to turn as far.
-            self.weight.index_add_(0, items, gradient.mul_(sizes if lengths is None else sizes * lengths))
+            self.weight.index_add_(
+                0, items, gradient.mul_(sizes if lengths is None else sizes * lengths)
+            )
         self._looked_up.clear()

@@ -15,7 +15,14 @@ from sessrec.models.config import NeuralConfig
 from sessrec.models.encoders import Encoder
 from sessrec.models.item_table import ItemTable
 from sessrec.models.layout import layouts
-from sessrec.models.tensors import dot_products, dropout, rows_per_product, to_device, to_host, top_scores
+from sessrec.models.tensors import (
+    dot_products,
+    dropout,
+    rows_per_product,
+    to_device,
+    to_host,
+    top_scores,
+)
 from sessrec.models.trace import Intent, NeighborTrace, Part, Trace
 from sessrec.neighbors.threads import in_threads
 
@@ -88,7 +95,9 @@ class NeuralModel(Recommender[NeuralConfigT]):
             clicks = self.embedding(layout.items) * gain
             # On a CPU, bfloat16 compiles a kernel for each new shape, and here every shape is new.
             with torch.autocast("cpu", enabled=False):
-                features = self.encoder(dropout(clicks, self.config.dropout * self.training), layout)
+                features = self.encoder(
+                    dropout(clicks, self.config.dropout * self.training), layout
+                )
             yield features
 
     def session_vectors(self, features: Tensor) -> Tensor:
@@ -153,7 +162,7 @@ class NeuralModel(Recommender[NeuralConfigT]):
         preference = self.fuse(evidence)
         scale = self.scale(preference.vectors)
 
-        @torch.no_grad()
+        @torch.inference_mode()
         def trace(row: int) -> Trace:
             split = preference.breakdown(row)
             vectors = split.vectors * scale[row]

@@ -46,7 +46,10 @@ class Poll(Evidence):
 
     @property
     def cues(self) -> Cues:
-        own, meant = self.cue_weights[:, : self.clicks.shape[1]], self.cue_weights[:, self.clicks.shape[1] :]
+        own, meant = (
+            self.cue_weights[:, : self.clicks.shape[1]],
+            self.cue_weights[:, self.clicks.shape[1] :],
+        )
         intent = to_host(self.intent)[:, : meant.shape[1]]
         return Cues(self.clicks, own.copy(), intent.copy(), meant.copy())
 
@@ -61,7 +64,9 @@ class Tally(NamedTuple):
     voters: Voters
 
 
-def count(poll: Poll, voters: Voters, queries: Tensor, table: Tensor, is_new: Tensor, index: VoteIndex) -> Tally:
+def count(
+    poll: Poll, voters: Voters, queries: Tensor, table: Tensor, is_new: Tensor, index: VoteIndex
+) -> Tally:
     def on_device(array: Ints | Singles) -> Tensor:
         return to_device(array, table.device)
 
@@ -103,7 +108,9 @@ def count(poll: Poll, voters: Voters, queries: Tensor, table: Tensor, is_new: Te
     return Tally(queries, candidates, scores, lifts, torch.cat(features, 2), context, voters)
 
 
-def share_out(terms: Tensor, lifts: Tensor, features: Tensor, votes: Tensor) -> tuple[Tensor, Tensor]:
+def share_out(
+    terms: Tensor, lifts: Tensor, features: Tensor, votes: Tensor
+) -> tuple[Tensor, Tensor]:
     """Give the mixer's vote `terms` [items, features] and the `lifts` to those who earned them.
 
     `votes` are [neighbors, items, kinds]. Returns the repeats' share and [items, neighbors].

@@ -44,6 +44,8 @@ def dot_products(queries: Tensor, table: Tensor) -> Tensor:
     queries, table = queries.detach(), table.detach()
     if not queries.is_cpu:
         return queries @ table.T
+    if len(queries) == 1 and torch.backends.mkldnn.is_available():
+        return functional.linear(queries.to_mkldnn(), table).to_dense()
     # A convolution of the table with the queries is the one public way to oneDNN that copies
     # nothing; on AMD processors it is three times as fast as `@`, which takes MKL. The dilation
     # changes nothing, but without it a single thread would take MKL too.
@@ -60,10 +62,12 @@ def top_scores(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`scores.topk(count)` for [queries, items]. On a CPU, several times quicker."""
     by_item = scores.T
     groups = len(by_item) // _GROUP
-    if not scores.is_cpu or groups < 2 * count:
+    if not scores.is_cpu or groups < 2 * count or len(scores) == 1:
         return scores.topk(count)
     # The best items are all in the `count` groups with the highest peaks, and peaks are cheap.
-    peaks = to_host(by_item[: groups * _GROUP].unflatten(0, (_GROUP, groups)).amax(0).T.contiguous())
+    peaks = to_host(
+        by_item[: groups * _GROUP].unflatten(0, (_GROUP, groups)).amax(0).T.contiguous()
+    )
     least = np.partition(peaks, -count)[:, -count].copy()
     values, items = _best_in_groups(to_host(by_item.contiguous()), peaks, least, count)
     return torch.from_numpy(values), torch.from_numpy(items)
@@ -74,7 +78,10 @@ def _best_in_groups(
     by_item: Singles, peaks: Singles, least: Singles, count: int
 ) -> tuple[Singles, Ints]:
     queries, groups = peaks.shape
-    values, items = np.full((queries, count), np.nan, np.float32), np.zeros((queries, count), np.int64)
+    values, items = (
+        np.full((queries, count), np.nan, np.float32),
+        np.zeros((queries, count), np.int64),
+    )
     members, scores = np.empty(len(by_item) + 1, np.int64), np.empty(len(by_item) + 1, np.float32)
     passed = np.empty(groups + 1, np.int64)
     for query in range(queries):

@@ -120,7 +120,9 @@ def nominate(
         least = kth_largest(totals, room) if 0 < room < others else 0
         for tied in (False, True):  # Of equals, those that a nearer neighbor named.
             for place in range(others):
-                if count < len(chosen) and (totals[place] == least if tied else totals[place] > least):
+                if count < len(chosen) and (
+                    totals[place] == least if tied else totals[place] > least
+                ):
                     chosen[count] = named[place]
                     count += 1
         support[named[:others]] = 0

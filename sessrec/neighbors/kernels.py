@@ -13,7 +13,6 @@ NOBODY = np.iinfo(np.int64).min
 """The sort key of no neighbor."""
 SIMILARITY_STEPS = 1e6
 _NUMBER_BITS = 40
-_NUMBER_RANGE = 2**_NUMBER_BITS
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -62,7 +61,7 @@ def sort_key(similarity: float, number: int) -> int:
 
     The similarity is rounded, so that equal neighbors tie even if they differ in the last bit.
     """
-    return int(np.rint(similarity * SIMILARITY_STEPS)) * _NUMBER_RANGE + number
+    return (int(np.rint(similarity * SIMILARITY_STEPS)) << _NUMBER_BITS) + number
 
 
 def best_first(keys: Ints, k: int) -> Matches:
@@ -71,7 +70,7 @@ def best_first(keys: Ints, k: int) -> Matches:
     best = np.sort(keys[:, -k:])[:, ::-1]
     found = best > NOBODY
     similarity = (best >> _NUMBER_BITS).astype(np.float32) / np.float32(SIMILARITY_STEPS)
-    return Matches(np.where(found, best & (_NUMBER_RANGE - 1), -1), similarity * found)
+    return Matches(np.where(found, best & (2**_NUMBER_BITS - 1), -1), similarity * found)
 
 
 @compiled

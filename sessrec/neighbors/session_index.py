@@ -98,8 +98,13 @@ def _search(
                 merit = float(count) ** 2 / sizes[session]
                 if merit >= bar:  # The order of the list keeps this insertion short.
                     place = arrived
-                    while place and _is_better(merit, session, newcomers[place - 1, 0], newcomers[place - 1, 1]):
-                        newcomers[place, 0], newcomers[place, 1] = newcomers[place - 1, 0], newcomers[place - 1, 1]
+                    while place and _is_better(
+                        merit, session, newcomers[place - 1, 0], newcomers[place - 1, 1]
+                    ):
+                        newcomers[place, 0], newcomers[place, 1] = (
+                            newcomers[place - 1, 0],
+                            newcomers[place - 1, 1],
+                        )
                         place -= 1
                     newcomers[place, 0], newcomers[place, 1] = merit, session
                     arrived = min(arrived + 1, k)
@@ -107,7 +112,10 @@ def _search(
                         bar = newcomers[k - 1, 0]
             old = new = count = 0
             while count < k and (old < kept or new < arrived):
-                if old < kept and (new == arrived or _is_better(best[old, 0], best[old, 1], newcomers[new, 0], newcomers[new, 1])):
+                if old < kept and (
+                    new == arrived
+                    or _is_better(best[old, 0], best[old, 1], newcomers[new, 0], newcomers[new, 1])
+                ):
                     merit, number = best[old, 0], best[old, 1]
                     old += 1
                     if float(shared[int(number)]) ** 2 / sizes[int(number)] > merit:

@@ -21,9 +21,10 @@ def in_threads(
     and compiled loops would leave the other cores idle.
     """
     tasks, cores = list(slices(rows, rows_per_task)), torch.get_num_threads()
+    in_inference = torch.is_inference_mode_enabled()  # Each thread has its own modes.
 
     def run(task: slice) -> int:
-        with torch.no_grad():
+        with torch.inference_mode(in_inference), torch.no_grad():
             work(task)
         return int(task.stop)
 

@@ -57,7 +57,15 @@ class VoteIndex:
 
         def search_rows(rows: slice) -> None:
             counts = self.counts(cues[rows], visible[rows])
-            keys = _score(self._sessions_of, self._inverse_norms, cues[rows], weights[rows], counts, depths, found.ids.shape[1])
+            keys = _score(
+                self._sessions_of,
+                self._inverse_norms,
+                cues[rows],
+                weights[rows],
+                counts,
+                depths,
+                found.ids.shape[1],
+            )
             found.ids[rows], found.similarity[rows] = best_first(keys, found.ids.shape[1])
 
         if found.ids.size:
@@ -103,7 +111,12 @@ def _counts(sessions_of: Lists, items: Ints, visible: Ints) -> Ints:
 
 @compiled
 def _history(
-    sessions_of: Lists, log_counts: Singles, rates: Singles, items: Ints, counts: Ints, visible: Ints
+    sessions_of: Lists,
+    log_counts: Singles,
+    rates: Singles,
+    items: Ints,
+    counts: Ints,
+    visible: Ints,
 ) -> Singles:
     offsets, sessions = sessions_of
     history = np.zeros((*items.shape, 3 + len(rates)), np.float32)

@@ -8,7 +8,7 @@ import torch
 
 from sessrec.data.arrays import Floats, Ints, offsets_of, ranges
 from sessrec.data.dataset import hold_out_latest
-from sessrec.data.sessions import Sessions
+from sessrec.data.sessions import Examples, Sessions
 from sessrec.evaluation.ranks import rank_examples
 from sessrec.training.feeds import Feed, cached_everything, cached_neighbors, no_neighbors
 from sessrec.training.trainer import Trainer
@@ -45,21 +45,21 @@ def _batch_size(trainer: Trainer, sessions: Sessions) -> int:
     return min(most, max(sessions.example_count // _FEWEST_STEPS, _SMALLEST_BATCH))
 
 
-def _shuffled(trainer: Trainer, sessions: Sessions, replays: Floats) -> Ints:
-    """Rows of examples. A session's prefixes stay together, so that they share one encoding."""
+def shuffled(trainer: Trainer, sessions: Sessions, replays: Floats) -> Examples:
+    """A session's prefixes stay together, so that they share one encoding."""
     counts = sessions.lengths - 1
     times = (replays + trainer.random.random(len(sessions))).astype(np.int64)
     order = trainer.random.permutation(np.repeat(np.arange(len(sessions)), times))
-    return ranges(offsets_of(counts)[order], counts[order])
+    return sessions.examples()[ranges(offsets_of(counts)[order], counts[order])]
 
 
 def warm_up(trainer: Trainer, sessions: Sessions, validation: Sessions) -> None:
     """Epochs without neighbors at a constant pace, for as long as validation gains."""
-    model, examples, held_out = trainer.model, sessions.examples(), validation.examples()
+    model, held_out = trainer.model, validation.examples()
     held_out = held_out[:: 1 + len(held_out) // _SAMPLE]
 
     def epoch(number: int) -> None:
-        stream = examples[_shuffled(trainer, sessions, np.ones(len(sessions)))]
+        stream = shuffled(trainer, sessions, np.ones(len(sessions)))
         trainer.learn(
             f"Epoch {number}",
             stream.targets,
@@ -81,39 +81,41 @@ def warm_up(trainer: Trainer, sessions: Sessions, validation: Sessions) -> None:
     )
 
 
-def go_on(trainer: Trainer, sessions: Sessions, step: str, replays: Replays, with_neighbors: bool) -> None:
+def go_on(
+    trainer: Trainer, sessions: Sessions, step: str, replays: Replays, with_neighbors: bool
+) -> None:
     """Passes in which the pace falls to zero, leaning towards the latest sessions.
 
     A model with k=0 takes the very same passes, so that it differs by its neighbors alone.
     """
-    model, examples = trainer.model, sessions.examples()
+    model = trainer.model
     recency = np.arange(1, len(sessions) + 1) / len(sessions)
     latest = np.repeat([0.0, 1.0], [len(part) for part in hold_out_latest(sessions)])
     batch_size = _batch_size(trainer, sessions)
 
     def anneal(name: str, times: Floats, feed: Feed, first_pace: float, size: int) -> None:
-        stream = examples[_shuffled(trainer, sessions, times)]
+        stream = shuffled(trainer, sessions, times)
         fed = feed(model, sessions, stream.prefixes, size)
         trainer.learn(name, stream.targets, fed, lambda done: first_pace * (1 - done))
 
     @torch.no_grad()
     def start_head() -> None:
         if model.config.neighbor_count:
-            sample = examples.prefixes[-_SAMPLE:]
+            sample = sessions.examples().prefixes[-_SAMPLE:]
             model.start_head(model.indexed(sessions).look_up(sample, model.config))
 
     feed: Feed = no_neighbors
     if with_neighbors and model.config.neighbor_count and not model.LATE_HEAD:
         start_head()
         feed = cached_neighbors
-    anneal(
-        step, np.maximum(replays.latest * latest, replays.older * recency), feed, 1, batch_size
-    )
+    anneal(step, np.maximum(replays.latest * latest, replays.older * recency), feed, 1, batch_size)
     anneal("Latest sessions", latest, feed, _CLOSING_PACE, batch_size)
     if model.LATE_HEAD:
         start_head()
         model.embedding.requires_grad_(False)
         # All their evidence is held at once, and a gate needs no more.
         following = np.cumsum((sessions.lengths - 1)[::-1])[::-1] - (sessions.lengths - 1)
-        fused = latest * (following * max(model.config.neighbor_count, 100) < _MOST_CACHED_NEIGHBORS)
+        fused = latest * (
+            following * max(model.config.neighbor_count, 100) < _MOST_CACHED_NEIGHBORS
+        )
         anneal("Fusion", 2 * fused, cached_everything, _CLOSING_PACE / 2, min(batch_size, 256))

@@ -49,7 +49,9 @@ def cached_neighbors(
         model.train()
         for part in _stretches(stretch, _NEIGHBORS_PER_SEARCH // model.config.k, size):
             found = indexed.find(part, torch.empty(0), model.config)
-            for batch, features in zip(slices(len(part), size), model.encode_batches(part, size), strict=True):
+            for batch, features in zip(
+                slices(len(part), size), model.encode_batches(part, size), strict=True
+            ):
                 yield model.fuse(replace(found[batch], features=features)).vectors
         del indexed, found  # Or two banks would be in memory at once.
 

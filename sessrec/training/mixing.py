@@ -60,7 +60,8 @@ def fit_time_curve(model: IntentVote, poll: Poll, targets: Ints) -> None:
         weights = similarity * time_weights(ages, *curve)
         return float(np.log((weights * shares).sum(1) / weights.sum(1) + 1e-4).sum())
 
-    half_lives = np.geomspace(*np.quantile(positive, [0.01, 0.9]), 8).tolist()
+    shortest, longest = np.quantile(positive, [0.01, 0.9]).tolist()
+    half_lives = np.geomspace(shortest, longest, 8).tolist()
     best = max(itertools.product(half_lives, _FLOORS), key=likelihood)
     model.time_curve.copy_(torch.tensor(best))
 
@@ -75,8 +76,13 @@ def empty_cases(mixer: Mixer, count: int) -> Cases:
     )
 
 
-def fill_cases(model: IntentVote, poll: Poll, targets: Ints, random: np.random.Generator, into: Cases) -> None:
-    wanted, sample = to_device(targets, model.device), model.table[:: 1 + model.item_count // _CATALOG_SAMPLE].clone()
+def fill_cases(
+    model: IntentVote, poll: Poll, targets: Ints, random: np.random.Generator, into: Cases
+) -> None:
+    wanted, sample = (
+        to_device(targets, model.device),
+        model.table[:: 1 + model.item_count // _CATALOG_SAMPLE].clone(),
+    )
     shape = len(targets), poll.intent.shape[1] + int(poll.room[0])
     draws = to_device(1 - random.random(shape, np.float32), model.device)
 
@@ -85,7 +91,9 @@ def fill_cases(model: IntentVote, poll: Poll, targets: Ints, random: np.random.G
         others = tally.queries @ sample.T
         others.masked_fill_(others >= poll.intent_scores[rows, -1:] - 1e-4, _ABSENT)
         rest = others.logsumexp(1, keepdim=True) + np.log(model.item_count / len(sample))
-        for column, values in zip(into, _sampled(tally, wanted[rows], rest, draws[rows]), strict=True):
+        for column, values in zip(
+            into, _sampled(tally, wanted[rows], rest, draws[rows]), strict=True
+        ):
             column[rows] = values
 
     in_threads(fill_rows, len(targets), _CASES_PER_TALLY)
@@ -115,7 +123,9 @@ def _sampled(tally: Tally, targets: Tensor, rest: Tensor, draws: Tensor) -> Case
 
 
 def _loss(corrections: Tensor, cases: Cases) -> Tensor:
-    return functional.cross_entropy(cases.scores + functional.pad(corrections, (0, 1)), cases.answers)
+    return functional.cross_entropy(
+        cases.scores + functional.pad(corrections, (0, 1)), cases.answers
+    )
 
 
 @torch.no_grad()
@@ -151,7 +161,7 @@ def fit_mixer(trainer: Trainer, mixer: Mixer, cases: Cases) -> None:
         losses = {trust: _loss(trust * corrections, judging).item() for trust in np.arange(11) / 10}
         trust = min(losses, key=losses.__getitem__)
         for weights in (mixer.last, mixer.direct, mixer.bias):
-            weights *= trust
+            weights.mul_(trust)
     trainer.history.append(
         {
             "step": "Mixer",

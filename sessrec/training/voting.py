@@ -45,7 +45,10 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
     for _ in range(model.config.periods):
         cuts.insert(0, len(hold_out_latest(sessions[: cuts[0]])[0]))
     periods = [sessions[start:stop].examples() for start, stop in itertools.pairwise(cuts)]
-    periods = [_some(trainer, examples, _MOST_CASES_PER_PERIOD * bool(model.config.k)) for examples in periods]
+    periods = [
+        _some(trainer, examples, _MOST_CASES_PER_PERIOD * bool(model.config.k))
+        for examples in periods
+    ]
     cases, filled = mixing.empty_cases(model.mixer, sum(map(len, periods))), 0
     model.memories.copy_(torch.from_numpy(np.maximum(POPULARITY_MEMORIES * len(sessions), 1)))
 
@@ -62,7 +65,13 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
                 model.time_curve.copy_(tested.time_curve)
             for rows in slices(len(examples), _CASES_PER_SEARCH):
                 into = Cases(*(column[filled:][rows] for column in cases))
-                mixing.fill_cases(tested, _poll(trainer, tested, examples[rows], until), examples.targets[rows], trainer.random, into)
+                mixing.fill_cases(
+                    tested,
+                    _poll(trainer, tested, examples[rows], until),
+                    examples.targets[rows],
+                    trainer.random,
+                    into,
+                )
                 trainer.progress(f"{step}: votes", rows.stop, len(examples))
         filled += len(examples)
     if model.config.refit:
@@ -79,7 +88,7 @@ def _some(trainer: Trainer, examples: Examples, most: int) -> Examples:
 def _finished(model: IntentVote, learned: Sessions) -> IntentVote:
     """Mark what the encoder has learned from: it knows nothing of the other items."""
     is_known = np.bincount(learned.items, minlength=model.item_count) > 0
-    model.embedding.weight *= to_device(is_known, model.device)[:, None]
+    model.embedding.weight.mul_(to_device(is_known, model.device)[:, None])
     return model
 
 
@@ -87,9 +96,13 @@ def _poll(trainer: Trainer, model: IntentVote, examples: Examples, until: float)
     """Most cases see only the sessions that the encoder saw, as test sessions do."""
     draws, prefixes = trainer.random.random((3, len(examples))), examples.prefixes
     frozen = np.minimum(prefixes.times, np.nextafter(until, np.inf))
-    prefixes = replace(prefixes, times=np.where(draws[0] < _UP_TO_DATE_SHARE, prefixes.times, frozen))
+    prefixes = replace(
+        prefixes, times=np.where(draws[0] < _UP_TO_DATE_SHARE, prefixes.times, frozen)
+    )
     poll = model.poll(prefixes, model.encode(prefixes), model.config)
     width = poll.ids.shape[1]
     counts = np.where(draws[1] < _THINNED_SHARE, (width + 1) ** draws[2] - 1, width).astype(int)
     dropped = to_device(np.arange(width) >= counts[:, None], model.device)
-    return replace(poll, ids=poll.ids.masked_fill(dropped, -1), similarity=poll.similarity * ~dropped)
+    return replace(
+        poll, ids=poll.ids.masked_fill(dropped, -1), similarity=poll.similarity * ~dropped
+    )

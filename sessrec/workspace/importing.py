@@ -8,6 +8,7 @@ import pandas as pd
 from sessrec.data.dataset import Dataset
 from sessrec.data.preparing import prepare
 from sessrec.data.reading import Source, read_catalog, read_clicks
+from sessrec.errors import SessrecError
 from sessrec.workspace.datasets import save_dataset
 from sessrec.workspace.folders import DATASETS
 
@@ -31,12 +32,20 @@ def import_log(
     `session_id`, `item_id`, `time`, `position` and `split`.
     """
     DATASETS.vacant(name)
-    columns = {"session": session, "item": item, "time": time, "order": order, "split": split}
-    clicks = read_clicks(
+    clicks = read_log(log, session=session, item=item, time=time, order=order, split=split)
+    items = None if catalog is None else read_catalog(catalog)
+    dataset = prepare(clicks, items, test_days, min_item_count)
+    if not dataset.train.example_count:
+        raise SessrecError(
+            "No training session has two clicks. Check the session and split columns, "
+            "or lower --test-days or --min-item-count."
+        )
+    save_dataset(dataset, name)
+    return dataset
+
+
+def read_log(log: Source | Iterable[Source], **columns: str | None) -> pd.DataFrame:
+    return read_clicks(
         [log] if isinstance(log, str | Path | pd.DataFrame) else list(log),
         {role: column for role, column in columns.items() if column is not None},
     )
-    items = None if catalog is None else read_catalog(catalog)
-    dataset = prepare(clicks, items, test_days, min_item_count)
-    save_dataset(dataset, name)
-    return dataset

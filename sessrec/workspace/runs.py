@@ -6,12 +6,14 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
 from pydantic import BaseModel, Field
 
 from sessrec.data.arrays import Ints
 from sessrec.data.dataset import Dataset
+from sessrec.data.extending import extended
 from sessrec.data.sessions import Examples
 from sessrec.data.times import Moment, moment_to_seconds
 from sessrec.errors import SessrecError
@@ -36,6 +38,8 @@ class RunInfo(BaseModel):
     device: str
     seconds: float
     history: list[dict[str, Any]]
+    extends: str | None = None
+    """The run whose weights these are, if sessions were added to its index."""
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     sessrec: str = Field(default_factory=lambda: version("sessrec"))
 
@@ -59,6 +63,8 @@ class Run:
         """A label for results: it names the recipe, and an index that holds test sessions."""
         notes = [f"{self.info.model} on {self.info.dataset}", f"{self.info.recipe} recipe"]
         notes += [f"{key}={value}" for key, value in (changes or {}).items() if key != "index"]
+        if self.info.extends:
+            notes.append(f"extends {self.info.extends}")
         if self.config.for_scoring(changes or {}).rolling:
             notes.append("rolling index")
         return f"{self.name} ({', '.join(notes)})"
@@ -114,9 +120,20 @@ class Run:
             raise SessrecError(f"Dataset {self.info.dataset!r} has no times. Leave out --at.")
         return None if at is None else moment_to_seconds(at)
 
+    def extended(self, name: str, added: Dataset) -> "Run":
+        """A run with the same weights, whose index has the added sessions too."""
+        dataset = extended(self.dataset, added)
+        known = dataset.items.ids(np.arange(dataset.items.known))
+        model = self._weights.renumbered(self.dataset.items.numbers(known))
+        recorded = self.info.model_dump(exclude={"created", "sessrec"})
+        info = RunInfo(**{**recorded, "data_hash": dataset.fingerprint, "extends": self.name})
+        return Run(name, info, dataset, model)
+
     def save(self) -> None:
         with RUNS.creating(self.name) as folder:
-            weights = safetensors.torch.save(self._weights.state_dict())
+            # On a GPU, a GRU's weights are views of one buffer.
+            tensors = {key: value.cpu() for key, value in self._weights.state_dict().items()}
+            weights = safetensors.torch.save(tensors)
             (folder / "weights.safetensors").write_bytes(weights)
             write_dataset(self.dataset, folder / "data")
             write_manifest(folder, "run", self.info.model_dump(mode="json"))

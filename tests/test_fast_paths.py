@@ -1,0 +1,88 @@
+"""Each hand-tuned routine against the plain library call that it stands for."""
+
+import threading
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.utils.rnn import pack_sequence
+
+from sessrec.data.sessions import Prefixes
+from sessrec.models.gru import gru_states
+from sessrec.models.layout import layouts
+from sessrec.models.tensors import dot_products, dropout, top_scores
+from sessrec.neighbors.kernels import kth_largest
+from sessrec.neighbors.threads import in_threads
+
+
+@given(st.lists(st.integers(1, 7), min_size=1, max_size=6))
+def test_gru_has_the_states_and_gradients_of_pytorchs(lengths):
+    torch.manual_seed(0)
+    gru = torch.nn.GRU(4, 4).double()
+    packed = pack_sequence([torch.randn(n, 4).double() for n in lengths], enforce_sorted=False)
+    clicks, pulls = packed.data.requires_grad_(), torch.randn_like(packed.data)
+    results = [
+        (states, torch.autograd.grad(states, [clicks, *gru.parameters()], pulls))
+        for states in (gru(packed)[0].data, gru_states(gru, clicks, packed.batch_sizes.tolist()))
+    ]
+    torch.testing.assert_close(*results)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([0, 10, 20]), st.integers(1, 6)), min_size=1),
+    st.integers(1, 5),
+)
+def test_layouts_pair_each_prefix_with_its_latest_clicks(spans, size):
+    starts, lengths = np.array(spans).T
+    prefixes = Prefixes(np.arange(30), starts.copy(), starts + lengths, np.zeros(len(spans)))
+    found = []
+    for layout in layouts(prefixes, size, 3, torch.device("cpu")):
+        steps = layout.items.split(layout.step_sizes)
+        assert all(torch.equal(a[: len(b)] + 1, b) for a, b in pairwise(steps))
+        for prefix, last in enumerate(layout.items[layout.last].tolist()):
+            found.append((last, layout.items[layout.attended[layout.owners == prefix]].tolist()))
+    assert found == [(at + n - 1, list(range(at, at + n))[-3:]) for at, n in spans]
+
+
+@pytest.mark.parametrize("queries", [1, 2, 50])
+def test_dot_products_equal_a_matrix_product(queries):
+    torch.manual_seed(0)
+    left, table = torch.randn(queries, 24), torch.randn(3001, 24)
+    torch.testing.assert_close(dot_products(left, table), left @ table.T, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("decimals", [6, 0, -1])
+def test_top_scores_equal_a_stable_sort(decimals):
+    scores = torch.randn(20, 1013, generator=torch.Generator().manual_seed(0)).round(
+        decimals=decimals
+    )
+    scores[0, -1] = 9  # Past the last whole group.
+    expected = tuple(column[:, :7] for column in scores.sort(descending=True, stable=True))
+    torch.testing.assert_close(top_scores(scores, 7), expected)
+
+
+@given(st.lists(st.integers(0, 2**31 - 1), min_size=1), st.data())
+def test_kth_largest(values, data):
+    k = data.draw(st.integers(1, len(values)))
+    assert kth_largest(np.array(values, np.int32), k) == sorted(values)[-k]
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    kept = dropout(torch.ones(1001, 99), 0.3)
+    assert [(kept == 0).float().mean(), kept.mean()] == pytest.approx([0.3, 1], abs=0.01)
+
+
+def test_threads_cover_every_row_and_leave_the_thread_count_alone():
+    counts, seen, reports = [torch.get_num_threads()], np.zeros(25), []
+    in_threads(lambda rows: seen[rows].__iadd__(1), 25, 10, reports.append)
+    later = threading.Thread(target=lambda: counts.append(torch.get_num_threads()))
+    later.start()
+    later.join()
+    assert (seen == 1).all() and reports == [10, 20, 25]
+    assert counts == [torch.get_num_threads()] * 2
+    with pytest.raises(ZeroDivisionError):
+        in_threads(lambda rows: 1 / (rows.start - 10), 25, 10)
