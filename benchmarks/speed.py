@@ -120,8 +120,8 @@ def training(jobs):
     def row(name, figures):
         seconds = figures["training"]
         return [
-            name, f"{seconds:.0f} s", f"{seconds / narm:.2f}", f"{cornac['training'] / seconds:.0f}",
-            accuracy(figures), f"{figures['peak']:.1f} GB",
+            name, f"{seconds:.0f} s", f"{seconds / narm:.2f}",
+            f"{cornac['training'] / seconds:.0f}", accuracy(figures), f"{figures['peak']:.1f} GB",
         ]  # fmt: skip
 
     runs = [QUICK, *([model] for model in WITH_NEIGHBORS)]
@@ -144,11 +144,12 @@ def ranking(jobs):
     def row(model):
         jobs.ours("train", model)
         ours = jobs.ours("score", model)
+        singles = ours["explained"], ours["framed"]
         curve = ours["curve"] and ours["curve"] / (ours["ranking"] + 10 * ours["products"])
         return [
             f"`{model}`", f"{ours['ranking']:.1f} s", f"{quickest / ours['ranking']:.1f}",
             f"{ours['curve']:.0f} s ({curve:.2f})" if curve else "",
-            *(f"{1e3 * ours[key]:.1f} ms ({ours[key] / ours['product']:.1f})" for key in ("explained", "framed")),
+            *(f"{1e3 * seconds:.1f} ms ({seconds / ours['product']:.1f})" for seconds in singles),
         ]  # fmt: skip
 
     columns = [

@@ -109,6 +109,18 @@ def test_the_half_life_comes_from_the_log(unit):
     assert by_age.is_monotonic_decreasing and by_age.iloc[0] > 2 * by_age.iloc[-1]
 
 
+def test_it_does_no_harm_where_most_items_are_seen_once():
+    random = np.random.default_rng(0)
+    walks = [(at, [at % 7, *random.integers(7, 3000, 2), at % 7 + 1]) for at in range(700)]
+    log = logs.frame(walks[:600], walks[600:])
+    mixed, bare = (logs.trained(log, "intent-vote", f"k{k}", k=k) for k in (200, 0))
+    assert torch.equal(mixed.model().table, bare.model().table)
+    assert (
+        sessrec.evaluate(mixed)["recall@20"].item()
+        >= sessrec.evaluate(bare)["recall@20"].item() - 0.01
+    )
+
+
 def test_without_refit_the_encoder_never_learns_the_validation_sessions():
     train, _ = logs.ring(100)
     turned = train[:-9] + [(times, items[::-1]) for times, items in train[-9:]]

@@ -109,7 +109,7 @@ def go_on(
         start_head()
         feed = cached_neighbors
     anneal(step, np.maximum(replays.latest * latest, replays.older * recency), feed, 1, batch_size)
-    anneal("Latest sessions", latest, feed, _CLOSING_PACE, batch_size)
+    anneal(f"{step}: latest sessions", latest, feed, _CLOSING_PACE, batch_size)
     if model.LATE_HEAD:
         start_head()
         model.embedding.requires_grad_(False)

@@ -79,10 +79,8 @@ def empty_cases(mixer: Mixer, count: int) -> Cases:
 def fill_cases(
     model: IntentVote, poll: Poll, targets: Ints, random: np.random.Generator, into: Cases
 ) -> None:
-    wanted, sample = (
-        to_device(targets, model.device),
-        model.table[:: 1 + model.item_count // _CATALOG_SAMPLE].clone(),
-    )
+    wanted, learned = to_device(targets, model.device), model.table[model.table.any(1)]
+    sample = learned[:: 1 + len(learned) // _CATALOG_SAMPLE].clone()
     shape = len(targets), poll.intent.shape[1] + int(poll.room[0])
     draws = to_device(1 - random.random(shape, np.float32), model.device)
 
@@ -90,7 +88,7 @@ def fill_cases(
         tally = model.count(poll[rows])
         others = tally.queries @ sample.T
         others.masked_fill_(others >= poll.intent_scores[rows, -1:] - 1e-4, _ABSENT)
-        rest = others.logsumexp(1, keepdim=True) + np.log(model.item_count / len(sample))
+        rest = others.logsumexp(1, keepdim=True) + np.log(len(learned) / len(sample))
         for column, values in zip(
             into, _sampled(tally, wanted[rows], rest, draws[rows]), strict=True
         ):

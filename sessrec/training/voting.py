@@ -3,11 +3,12 @@ before it learns from it. What it gets wrong there is what the mixer learns to c
 
 import copy
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.random import Generator
 
 from sessrec.data.arrays import slices
 from sessrec.data.dataset import hold_out_latest
@@ -20,7 +21,7 @@ from sessrec.training.mixing import Cases
 from sessrec.training.trainer import Trainer
 
 _MOST_CASES_PER_PERIOD = 70_000
-_FEWEST_CASES = 40
+_FEWEST_CASES = 200  # From fewer, a mixer learns as much noise as signal.
 _CASES_PER_SEARCH = 8192
 _UP_TO_DATE_SHARE = 0.15  # Of the cases, those whose index is ahead of the encoder.
 _THINNED_SHARE = 0.1  # Those with fewer neighbors than k, so that k can be changed later.
@@ -41,47 +42,56 @@ def fit_intent_vote(new_trainer: Callable[[], Trainer], sessions: Sessions) -> T
 
 
 def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Cases:
-    cuts = [len(sessions)]
-    for _ in range(model.config.periods):
+    config, cuts = model.config, [len(sessions)]
+    for _ in range(config.periods):
         cuts.insert(0, len(hold_out_latest(sessions[: cuts[0]])[0]))
-    periods = [sessions[start:stop].examples() for start, stop in itertools.pairwise(cuts)]
+    # Cases draw apart from the encoder, which is then the very one that k=0 gives.
+    (random,) = trainer.random.spawn(1)
+    most = _MOST_CASES_PER_PERIOD if config.k else 0
     periods = [
-        _some(trainer, examples, _MOST_CASES_PER_PERIOD * bool(model.config.k))
-        for examples in periods
+        _some(random, _as_test(random, sessions, *cut), most) for cut in itertools.pairwise(cuts)
     ]
     cases, filled = mixing.empty_cases(model.mixer, sum(map(len, periods))), 0
     model.memories.copy_(torch.from_numpy(np.maximum(POPULARITY_MEMORIES * len(sessions), 1)))
 
     fast.warm_up(trainer, sessions[: cuts[0]], sessions[cuts[0] : cuts[1]])
     for number, (cut, examples) in enumerate(zip(cuts, periods, strict=False), 1):
-        step = f"Period {number} of {model.config.periods}"
+        step = f"Period {number} of {config.periods}"
         fast.go_on(trainer, sessions[:cut], step, _CATCH_UP, with_neighbors=False)
-        with torch.no_grad():
+        if len(examples):
             tested = _finished(copy.deepcopy(model), sessions[:cut]).indexed(sessions)
-            until = sessions.ended[cut - 1]
-            if not filled and len(examples) and model.timed and model.config.time_encoding:
-                sample = _some(trainer, examples, _CASES_PER_SEARCH // 2)
-                mixing.fit_time_curve(tested, _poll(trainer, tested, sample, until), sample.targets)
+            if not filled and model.timed and config.time_encoding:
+                sample = _some(random, examples, _CASES_PER_SEARCH // 2)
+                mixing.fit_time_curve(tested, _poll(random, tested, sample), sample.targets)
                 model.time_curve.copy_(tested.time_curve)
-            for rows in slices(len(examples), _CASES_PER_SEARCH):
-                into = Cases(*(column[filled:][rows] for column in cases))
-                mixing.fill_cases(
-                    tested,
-                    _poll(trainer, tested, examples[rows], until),
-                    examples.targets[rows],
-                    trainer.random,
-                    into,
-                )
-                trainer.progress(f"{step}: votes", rows.stop, len(examples))
-        filled += len(examples)
-    if model.config.refit:
+            into = Cases(*(column[filled:] for column in cases))
+            for done in _test(random, tested, examples, into):
+                trainer.progress(f"{step}: votes", done, len(examples))
+            filled += len(examples)
+    if config.refit:
         fast.go_on(trainer, sessions, "Refit", _CATCH_UP, with_neighbors=False)
-    _finished(model, sessions if model.config.refit else sessions[: cuts[-2]])
+    _finished(model, sessions if config.refit else sessions[: cuts[-2]])
     return cases
 
 
-def _some(trainer: Trainer, examples: Examples, most: int) -> Examples:
-    return examples[np.sort(trainer.random.permutation(len(examples))[:most])]
+def _as_test(random: Generator, sessions: Sessions, start: int, stop: int) -> Examples:
+    """A period's examples as a test would pose them, had the log ended at its start.
+
+    Most see only the sessions before it. Clicks on items that none of those holds are dropped:
+    from them the mixer would learn to favor items that it knows nothing about.
+    """
+    period = sessions[start:stop]
+    frozen = np.minimum(period.times, np.nextafter(sessions.ended[start - 1], np.inf))
+    is_up_to_date = random.random(len(period)) < _UP_TO_DATE_SHARE
+    period = replace(period, times=np.where(is_up_to_date[period.owners], period.times, frozen))
+    first_holder = np.full(sessions.items.max() + 1, len(sessions))
+    np.minimum.at(first_holder, sessions.items, sessions.owners)
+    known_sessions = np.maximum(sessions.ended_before(period.times), start)
+    return period.keep_clicks(first_holder[period.items] < known_sessions).examples()
+
+
+def _some(random: Generator, examples: Examples, most: int) -> Examples:
+    return examples[np.sort(random.permutation(len(examples))[:most])]
 
 
 @torch.no_grad()
@@ -92,16 +102,19 @@ def _finished(model: IntentVote, learned: Sessions) -> IntentVote:
     return model
 
 
-def _poll(trainer: Trainer, model: IntentVote, examples: Examples, until: float) -> Poll:
-    """Most cases see only the sessions that the encoder saw, as test sessions do."""
-    draws, prefixes = trainer.random.random((3, len(examples))), examples.prefixes
-    frozen = np.minimum(prefixes.times, np.nextafter(until, np.inf))
-    prefixes = replace(
-        prefixes, times=np.where(draws[0] < _UP_TO_DATE_SHARE, prefixes.times, frozen)
-    )
-    poll = model.poll(prefixes, model.encode(prefixes), model.config)
-    width = poll.ids.shape[1]
-    counts = np.where(draws[1] < _THINNED_SHARE, (width + 1) ** draws[2] - 1, width).astype(int)
+def _test(random: Generator, model: IntentVote, examples: Examples, into: Cases) -> Iterator[int]:
+    """Turn examples into cases, and yield how many are done."""
+    for rows in slices(len(examples), _CASES_PER_SEARCH):
+        poll, part = _poll(random, model, examples[rows]), Cases(*(column[rows] for column in into))
+        mixing.fill_cases(model, poll, examples.targets[rows], random, part)
+        yield rows.stop
+
+
+@torch.no_grad()
+def _poll(random: Generator, model: IntentVote, examples: Examples) -> Poll:
+    poll = model.poll(examples.prefixes, model.encode(examples.prefixes), model.config)
+    width, draws = poll.ids.shape[1], random.random((2, len(examples)))
+    counts = np.where(draws[0] < _THINNED_SHARE, (width + 1) ** draws[1] - 1, width).astype(int)
     dropped = to_device(np.arange(width) >= counts[:, None], model.device)
     return replace(
         poll, ids=poll.ids.masked_fill(dropped, -1), similarity=poll.similarity * ~dropped
