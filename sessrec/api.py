@@ -81,7 +81,7 @@ def extend(
     run = load(run, device)
     clicks = read_log(log, session=session, item=item, time=time, order=order, split=split)
     clicks["is_test"] = clicks.get("is_test", False)
-    result = run.extended(name, prepare(clicks, None if catalog is None else read_catalog(catalog)))
+    result = run.extended(name, prepare(clicks), None if catalog is None else read_catalog(catalog))
     result.save()
     return result
 

@@ -12,17 +12,20 @@ from sessrec.data.sessions import Sessions
 from sessrec.errors import SessrecError
 
 
-def extended(dataset: Dataset, added: Dataset) -> Dataset:
+def extended(dataset: Dataset, added: Dataset, catalog: pd.DataFrame | None) -> Dataset:
     """Both datasets' sessions, in the order of their ends. Items are numbered afresh.
 
+    Where the catalog gives a name or a category, it replaces the old one.
     A session that both have counts once, and is a test session only if it is one in both.
     """
     if dataset.timed and not added.timed:
         raise SessrecError("The run has times and the new log has none. Name them with --time.")
     if added.timed and not dataset.timed:
         raise SessrecError("The new log has times and the run has none. Remove that column.")
-    catalog = pd.concat([dataset.items.table, added.items.table]).drop_duplicates("item_id")
-    item_ids = pd.Index(catalog["item_id"]).sort_values()
+    ids = pd.concat([part.items.table["item_id"] for part in (dataset, added)])
+    item_ids = pd.Index(ids.unique()).sort_values()
+    described = pd.concat([catalog, dataset.items.table.drop(columns="train_clicks")])
+    catalog = described.groupby("item_id", as_index=False).first()
     old, new = (
         replace(
             part.sessions,
@@ -57,7 +60,7 @@ def extended(dataset: Dataset, added: Dataset) -> Dataset:
         session_ids,
         is_test,
         item_ids,
-        catalog.drop(columns="train_clicks"),
+        catalog,
         dataset.timed,
     )
     dropped = {

@@ -76,7 +76,8 @@ class IcmSr(NeuralModel[IcmSrConfig]):
 
     def find(self, prefixes: Prefixes, features: Tensor, settings: IcmSrConfig) -> Evidence:
         current = self.session_vectors(features)  # Eq. 3
-        intent_scores, intent = self.best_items(current, settings.intent_items)  # Eq. 4
+        table = self.embedding() if self.training else self.table
+        intent_scores, intent = self.best_items(current, table, settings.intent_items)  # Eq. 4
         windows = self.memory.windows(prefixes.times, settings.window)
         bank, encoded = self._vectors_for(windows)
         found = self.memory.search(

@@ -3,7 +3,6 @@
 docs/intent-vote.md has the equations.
 """
 
-import copy
 from typing import Self
 
 import numpy as np
@@ -81,7 +80,7 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
         self.register_buffer("time_curve", torch.ones(2))
 
     def renumbered(self, old_numbers: Ints) -> Self:
-        twin = copy.deepcopy(self)
+        twin = self.copied()
         twin.item_count = len(old_numbers)
         rows = to_device(old_numbers.clip(max=self.item_count), self.device)
         twin.embedding.weight.data = functional.pad(self.embedding.weight.data, (0, 0, 0, 1))[rows]
@@ -94,6 +93,9 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
         super()._build_index(since)
         self.index = VoteIndex(self.sessions, self.item_count, to_host(self.memories))
         self._mixes, self._is_new = self.mixer.fitted, ~self.table.any(1)
+        self._learned = (~self._is_new).nonzero()[:, 0]
+        self._has_new = len(self._learned) < self.item_count
+        self._learned_table = self.table[self._learned] if self._has_new else self.table
 
     def find(self, prefixes: Prefixes, features: Tensor, settings: IntentVoteConfig) -> Evidence:
         search = self.poll if self._mixes else super().find
@@ -101,7 +103,9 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
 
     def poll(self, prefixes: Prefixes, features: Tensor, settings: IntentVoteConfig) -> Poll:
         """The intent, and the sessions that share most with it and with the clicks."""
-        scores, intent = self.best_items(self.session_vectors(features), settings.intent_items)
+        vectors = self.session_vectors(features)
+        scores, rows = self.best_items(vectors, self._learned_table, settings.intent_items)
+        intent = self._learned[rows]
         visible = self.sessions.ended_before(prefixes.times)
         clicks = prefixes.latest_clicks(_WINDOW)
         cues = np.concatenate([clicks, to_host(intent[:, :_INTENT_CUES])], 1)
@@ -149,10 +153,11 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
             by_item = dot_products(counted.queries[rows], self.table).T
             return by_item.scatter_(0, items[rows].T, scores[rows].T).T
 
+        ceiling = evidence.intent_scores[:, -1:].clamp_min(0 if self._has_new else -torch.inf)
         return Prediction(
             score_rows,
             lambda row: self._trace(evidence[row : row + 1], counted, row),
-            Shortlist(counted.candidates, mixed, evidence.intent_scores[:, -1:] + _ROUNDING),
+            Shortlist(counted.candidates, mixed, ceiling + _ROUNDING),
         )
 
     def _trace(self, poll: Poll, counted: Tally, row: int) -> Trace:

@@ -1,8 +1,9 @@
 """What all neural models share: item vectors, an encoder, and scores as dot products."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -72,6 +73,10 @@ class NeuralModel(Recommender[NeuralConfigT]):
     def device(self) -> torch.device:
         return self.embedding.weight.device
 
+    def copied(self) -> Self:
+        twin = copy.deepcopy(self)
+        return twin.to(self.device)  # Which packs a GRU's weights again, as cuDNN wants them.
+
     def _build_index(self, since: float) -> None:
         self.table: Tensor = self.embedding().detach()  # A parameter would be saved a second time.
 
@@ -119,11 +124,10 @@ class NeuralModel(Recommender[NeuralConfigT]):
         return self.config.cosine_scale / norms.clamp_min(_TINY)
 
     @torch.no_grad()
-    def best_items(self, preferences: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """[queries, count] the scores and the items of each query's best."""
-        table = self.embedding() if self.training else self.table
+    def best_items(self, preferences: Tensor, table: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """[queries, count] the scores and the rows of each query's best in the table."""
         queries = preferences * self.scale(preferences)
-        scores = queries.new_empty(len(queries), min(count, self.item_count))
+        scores = queries.new_empty(len(queries), min(count, len(table)))
         items = torch.empty_like(scores, dtype=torch.long)
 
         def score_rows(rows: slice) -> None:

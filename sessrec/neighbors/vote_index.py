@@ -72,6 +72,15 @@ class VoteIndex:
             in_threads(search_rows, len(cues), _QUERIES_PER_TASK)
         return found
 
+    def shares(self, items: Ints, sessions: Ints) -> Singles:
+        """[queries, k] the query's item as a share of each session's items; 0 for the padding."""
+        (offsets, holders), width = self._sessions_of, len(self._inverse_norms) + 1
+        pairs = np.repeat(np.arange(self._item_count), np.diff(offsets)) * width + holders
+        asked = items[:, None] * width + sessions
+        is_held = pairs[np.searchsorted(pairs[:-1], asked)] == asked
+        shares: Singles = is_held * self._inverse_norms[sessions] ** 2
+        return shares
+
     def nominate(self, voters: Voters, clicks: Ints, intent: Ints, room: int) -> Ints:
         return ballots.nominate(self._clicks_of, voters, clicks, intent, room, self._item_count)
 

@@ -48,11 +48,8 @@ def fit_time_curve(model: IntentVote, poll: Poll, targets: Ints) -> None:
     positive = ages[(ids >= 0) & (ages > 0)]
     if not len(positive):
         return
-    voters = model.sessions[ids.ravel().clip(min=0)]
-    is_hit = voters.items == targets.repeat(ids.shape[1])[voters.owners]
-    shares = np.add.reduceat(is_hit, voters.offsets[:-1], dtype=np.float32) / voters.lengths
     is_repeat = (poll.clicks == targets[:, None]).any(1, keepdims=True)
-    shares = (shares.reshape(ids.shape) * ~is_repeat).astype(np.float32)
+    shares = model.index.shares(targets, ids) * ~is_repeat
     useful = shares.any(1)
     ages, shares, similarity = ages[useful], shares[useful], to_host(poll.similarity)[useful] + 1e-9
 
@@ -77,18 +74,29 @@ def empty_cases(mixer: Mixer, count: int) -> Cases:
 
 
 def fill_cases(
-    model: IntentVote, poll: Poll, targets: Ints, random: np.random.Generator, into: Cases
+    model: IntentVote,
+    poll: Poll,
+    targets: Ints,
+    settled: Ints,
+    random: np.random.Generator,
+    into: Cases,
 ) -> None:
-    wanted, learned = to_device(targets, model.device), model.table[model.table.any(1)]
+    """An item is a rival only for queries that see as many sessions as it needs to be `settled`."""
+    wanted, needed, visible = (
+        to_device(array, model.device) for array in (targets, settled, poll.visible)
+    )
+    learned = model.table[needed == 0]
     sample = learned[:: 1 + len(learned) // _CATALOG_SAMPLE].clone()
     shape = len(targets), poll.intent.shape[1] + int(poll.room[0])
     draws = to_device(1 - random.random(shape, np.float32), model.device)
 
     def fill_rows(rows: slice) -> None:
         tally = model.count(poll[rows])
+        is_fair = needed[tally.candidates] <= visible[rows, None]
+        tally = tally._replace(candidates=tally.candidates.where(is_fair, -1))
         others = tally.queries @ sample.T
         others.masked_fill_(others >= poll.intent_scores[rows, -1:] - 1e-4, _ABSENT)
-        rest = others.logsumexp(1, keepdim=True) + np.log(len(learned) / len(sample))
+        rest = others.logsumexp(1, keepdim=True) + np.log((1 + len(learned)) / (1 + len(sample)))
         for column, values in zip(
             into, _sampled(tally, wanted[rows], rest, draws[rows]), strict=True
         ):

@@ -1,7 +1,6 @@
 """Train IntentVote. The encoder moves through the log's last tenths, and is tested on each
 before it learns from it. What it gets wrong there is what the mixer learns to correct."""
 
-import copy
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,13 +9,13 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from sessrec.data.arrays import slices
+from sessrec.data.arrays import Ints, slices
 from sessrec.data.dataset import hold_out_latest
 from sessrec.data.sessions import Examples, Sessions
 from sessrec.models.intent_vote import IntentVote
 from sessrec.models.tally import POPULARITY_MEMORIES, Poll
 from sessrec.models.tensors import to_device
-from sessrec.training import fast, mixing
+from sessrec.training import fast, mixing, rare_items
 from sessrec.training.mixing import Cases
 from sessrec.training.trainer import Trainer
 
@@ -47,9 +46,11 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
         cuts.insert(0, len(hold_out_latest(sessions[: cuts[0]])[0]))
     # Cases draw apart from the encoder, which is then the very one that k=0 gives.
     (random,) = trainer.random.spawn(1)
+    settled = rare_items.reached(sessions, model.item_count, rare_items.threshold(sessions))
     most = _MOST_CASES_PER_PERIOD if config.k else 0
     periods = [
-        _some(random, _as_test(random, sessions, *cut), most) for cut in itertools.pairwise(cuts)
+        _some(random, _as_test(random, sessions, settled, *cut), most)
+        for cut in itertools.pairwise(cuts)
     ]
     cases, filled = mixing.empty_cases(model.mixer, sum(map(len, periods))), 0
     model.memories.copy_(torch.from_numpy(np.maximum(POPULARITY_MEMORIES * len(sessions), 1)))
@@ -59,13 +60,13 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
         step = f"Period {number} of {config.periods}"
         fast.go_on(trainer, sessions[:cut], step, _CATCH_UP, with_neighbors=False)
         if len(examples):
-            tested = _finished(copy.deepcopy(model), sessions[:cut]).indexed(sessions)
+            tested = _finished(model.copied(), sessions[:cut]).indexed(sessions)
             if not filled and model.timed and config.time_encoding:
                 sample = _some(random, examples, _CASES_PER_SEARCH // 2)
                 mixing.fit_time_curve(tested, _poll(random, tested, sample), sample.targets)
                 model.time_curve.copy_(tested.time_curve)
             into = Cases(*(column[filled:] for column in cases))
-            for done in _test(random, tested, examples, into):
+            for done in _test(random, tested, examples, np.where(settled <= cut, 0, settled), into):
                 trainer.progress(f"{step}: votes", done, len(examples))
             filled += len(examples)
     if config.refit:
@@ -74,7 +75,9 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
     return cases
 
 
-def _as_test(random: Generator, sessions: Sessions, start: int, stop: int) -> Examples:
+def _as_test(
+    random: Generator, sessions: Sessions, settled: Ints, start: int, stop: int
+) -> Examples:
     """A period's examples as a test would pose them, had the log ended at its start.
 
     Most see only the sessions before it. Clicks on items that none of those holds are dropped:
@@ -84,10 +87,11 @@ def _as_test(random: Generator, sessions: Sessions, start: int, stop: int) -> Ex
     frozen = np.minimum(period.times, np.nextafter(sessions.ended[start - 1], np.inf))
     is_up_to_date = random.random(len(period)) < _UP_TO_DATE_SHARE
     period = replace(period, times=np.where(is_up_to_date[period.owners], period.times, frozen))
-    first_holder = np.full(sessions.items.max() + 1, len(sessions))
-    np.minimum.at(first_holder, sessions.items, sessions.owners)
-    known_sessions = np.maximum(sessions.ended_before(period.times), start)
-    return period.keep_clicks(first_holder[period.items] < known_sessions).examples()
+    past = np.maximum(sessions.ended_before(period.times), start)
+    is_known = rare_items.reached(sessions, len(settled), 1)[period.items] <= past
+    examples = period.keep_clicks(is_known).examples()
+    past = np.maximum(sessions.ended_before(examples.prefixes.times), start)
+    return examples[settled[examples.targets] <= past]
 
 
 def _some(random: Generator, examples: Examples, most: int) -> Examples:
@@ -102,11 +106,13 @@ def _finished(model: IntentVote, learned: Sessions) -> IntentVote:
     return model
 
 
-def _test(random: Generator, model: IntentVote, examples: Examples, into: Cases) -> Iterator[int]:
+def _test(
+    random: Generator, model: IntentVote, examples: Examples, settled: Ints, into: Cases
+) -> Iterator[int]:
     """Turn examples into cases, and yield how many are done."""
     for rows in slices(len(examples), _CASES_PER_SEARCH):
         poll, part = _poll(random, model, examples[rows]), Cases(*(column[rows] for column in into))
-        mixing.fill_cases(model, poll, examples.targets[rows], random, part)
+        mixing.fill_cases(model, poll, examples.targets[rows], settled, random, part)
         yield rows.stop
 
 

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import safetensors.torch
 import torch
 from pydantic import BaseModel, Field
@@ -99,7 +100,7 @@ class Run:
         if not len(self.test_examples):
             raise SessrecError(
                 f"Dataset {self.info.dataset!r} has no test session of two clicks or more. "
-                "Import it with some, or without its split column to split it by time."
+                "Give it some in a split column, or import it without one to split it by time."
             )
         return rank_examples(self.model(settings), self.test_examples, settings, ks, progress)
 
@@ -120,14 +121,20 @@ class Run:
             raise SessrecError(f"Dataset {self.info.dataset!r} has no times. Leave out --at.")
         return None if at is None else moment_to_seconds(at)
 
-    def extended(self, name: str, added: Dataset) -> "Run":
+    def extended(self, name: str, added: Dataset, catalog: pd.DataFrame | None) -> "Run":
         """A run with the same weights, whose index has the added sessions too."""
-        dataset = extended(self.dataset, added)
+        if not self.config.neighbor_count:
+            raise SessrecError(
+                f"Run {self.name!r} uses no neighbors, so it has no index to add sessions to. "
+                "Train it again, or use intent-vote or sknn with k above 0."
+            )
+        dataset = extended(self.dataset, added, catalog)
         known = dataset.items.ids(np.arange(dataset.items.known))
         model = self._weights.renumbered(self.dataset.items.numbers(known))
         recorded = self.info.model_dump(exclude={"created", "sessrec"})
-        info = RunInfo(**{**recorded, "data_hash": dataset.fingerprint, "extends": self.name})
-        return Run(name, info, dataset, model)
+        # Its data is no stored dataset, and must not pass for the one that it began as.
+        about = {"dataset": f"{self.info.dataset}+{name}", "data_hash": dataset.fingerprint}
+        return Run(name, RunInfo(**{**recorded, **about, "extends": self.name}), dataset, model)
 
     def save(self) -> None:
         with RUNS.creating(self.name) as folder:
