@@ -15,7 +15,7 @@ from sessrec.data.arrays import offsets_of, slices
 from sessrec.evaluation.ranks import rank_examples, top_items
 from sessrec.models.devices import choose_device, describe_device
 from sessrec.models.registry import MODELS
-from sessrec.models.tensors import rows_per_product
+from sessrec.models.tensors import dot_products, rows_per_product
 from sessrec.neighbors.session_index import SessionIndex
 from sessrec.progress import silent
 from sessrec.training import fast, feeds
@@ -61,6 +61,10 @@ def train(model, *assignments):
     }
 
 
+def plain_product(vectors, table):
+    return torch.mm(vectors, table.T)
+
+
 def score(name):
     def fresh():  # So that each time includes building the index.
         return sessrec.load(name, DEVICE.type)
@@ -70,20 +74,21 @@ def score(name):
     rank_examples(warm, examples[:1000], run.config)  # Loads the compiled loops.
     vectors = torch.randn(len(examples), warm.table.shape[1], device=DEVICE)
 
-    def products():
+    def products(multiply):
         for rows in slices(len(vectors), rows_per_product(warm.item_count, DEVICE)):
-            torch.mm(vectors[rows], warm.table.T)
+            multiply(vectors[rows], warm.table)
 
     return {
         "ranking": timed(lambda: run.rank_test({})),
         "curve": k and timed(lambda: again.rank_test({}, sorted({*CURVE, k}))),
-        "products": timed(products),
-        **single_predictions(run, vectors[0]),
+        "products": timed(lambda: products(plain_product)),
+        "own products": timed(lambda: products(dot_products)),
+        **single_predictions(run, vectors[:1]),
     }
 
 
 def single_predictions(run, vector):
-    """Medians. The three take turns in blocks, so that each runs warm and all share the noise."""
+    """Medians. They take turns in blocks, so that each runs warm and all share the noise."""
     model, prefixes = run.model(), run.test_examples.prefixes
     prefixes = prefixes[prefixes.stops > prefixes.starts]
     prefixes = prefixes[:: 1 + len(prefixes) // SINGLE_QUERIES]
@@ -101,7 +106,12 @@ def single_predictions(run, vector):
             answer.parts(answer.recommendations["item"].tolist()),
         )
 
-    ways = {"product": lambda _: model.table @ vector, "explained": explained, "framed": framed}
+    ways = {
+        "product": lambda _: plain_product(vector, model.table),
+        "own product": lambda _: dot_products(vector, model.table),
+        "explained": explained,
+        "framed": framed,
+    }
     times = {name: [] for name in ways}
     for block in slices(len(prefixes), 40):
         for name, way in ways.items():
@@ -121,7 +131,11 @@ def retrieve():
     )
     queries = queries[(queries.stops > queries.starts) & (queries.times > data.train.ended[-1])]
     stride = 1 + len(queries) // PEER_QUERIES
-    sample = queries[::stride]
+    # In order, a search goes on from the prefix before.
+    sample, shuffled = (
+        queries[::stride],
+        queries[np.random.default_rng(0).permutation(len(queries))],
+    )
 
     def matrix(prefixes):
         sets = [
@@ -147,7 +161,8 @@ def retrieve():
                 times.append(time.perf_counter() - start)
         similarity = index.search(queries, k).similarity[::stride]
         return {
-            "ours": timed(lambda: index.search(queries, k)) / len(queries),
+            "in order": timed(lambda: index.search(queries, k)) / len(queries),
+            "shuffled": timed(lambda: index.search(shuffled, k)) / len(queries),
             "peer": min(times) / len(sample),
             "difference": float(np.abs(1 - distances - similarity).max()),
         }

@@ -2,7 +2,8 @@
 
     python benchmarks/speed.py LOG [--device cuda] [--only SECTION...]
 
-Every job is a process of its own, and they run one after another. Needs Linux or macOS.
+Every job is a process of its own, and they run one after another. Memory is the host's.
+Needs Linux or macOS.
 """
 
 import argparse
@@ -20,6 +21,12 @@ ENCODERS = ("narm", "stamp", "gru4rec")
 WITH_NEIGHBORS = ("intent-vote", "icm-sr", "tscia-narm", "tscia-stamp")
 QUICK = ("intent-vote", "epochs=1", "periods=1")
 SECTIONS = ("epochs", "training", "ranking", "retrieval", "scale")
+# RecBole needs kmeans-pytorch without saying so, and breaks on later releases of the other three.
+# PyTorch asks for a later setuptools, so that one goes in by itself.
+PEER_PACKAGES = {
+    "recbole": [["recbole==1.2.1", "kmeans-pytorch", "numpy<2", "pandas<3"], ["setuptools<70"]],
+    "cornac": [["cornac==3.0.1"]],
+}
 
 
 def peer_python(peer):
@@ -29,10 +36,9 @@ def peer_python(peer):
     if not done.exists():
         venv.create(folder, with_pip=True)
         torch = f"torch=={version('torch').partition('+')[0]}"
-        for wanted in ([torch], [torch, "-r", HERE / "peers" / f"{peer}.txt"]):
-            subprocess.run(
-                [python, "-m", "pip", "install", "-q", *wanted], check=True, stdout=sys.stderr
-            )
+        for wanted in [[torch], *PEER_PACKAGES[peer]]:
+            install = [python, "-m", "pip", "install", "-q", *wanted]
+            subprocess.run(install, check=True, stdout=sys.stderr)
         done.touch()
     return python
 
@@ -53,7 +59,9 @@ class Jobs:
     def peer(self, peer):
         script = HERE / "peers" / f"time_{peer}.py"
         options = ["--device", self.options.device, "--seconds", str(self.options.peer_seconds)]
-        return self._run([peer], [peer_python(peer), script, "log.npz", *options])
+        return self._run(
+            [peer, str(self.options.peer_seconds)], [peer_python(peer), script, "log.npz", *options]
+        )
 
     def _run(self, job, command):
         stored = self.folder / f"{'-'.join(job)}.json"
@@ -109,9 +117,13 @@ def epochs(jobs):
         "Recall@20 / MRR@20",
         "RecBole's, after one epoch",
         "Memory",
-        "RecBole's",
+        "RecBole's, over all its trials",
     ]
-    table("An epoch on all training examples", columns, map(row, ENCODERS))
+    table(
+        "An epoch; sessrec's is its median, scaled from nine tenths of the examples to all",
+        columns,
+        map(row, ENCODERS),
+    )
 
 
 def training(jobs):
@@ -139,6 +151,8 @@ def training(jobs):
 
 def ranking(jobs):
     recbole = jobs.peer("recbole")
+    jobs.ours("train", "narm")
+    yardsticks = jobs.ours("score", "narm")
     quickest = min(recbole[model]["ranking"] for model in ENCODERS)
 
     def row(model):
@@ -153,32 +167,35 @@ def ranking(jobs):
         ]  # fmt: skip
 
     columns = [
-        "Model", "Test set", "Times faster", "Ten values of k (of one ranking and ten products)",
-        "One explained prediction (in products)", "The same as four frames",
+        "Model", "Test set", "Times faster", "Ten values of k (of one ranking and ten `torch.mm`)",
+        "One explained prediction (in `torch.mm`)", "The same as four frames",
     ]  # fmt: skip
     table(
-        f"Ranking; RecBole's quickest takes {quickest:.1f} s",
+        f"Ranking. RecBole's quickest takes {quickest:.1f} s. The test set's product with the "
+        f"items takes {yardsticks['products']:.1f} s by `torch.mm` and "
+        f"{yardsticks['own products']:.1f} s by sessrec's routine; one vector's, "
+        f"{1e3 * yardsticks['product']:.2f} and {1e3 * yardsticks['own product']:.2f} ms",
         columns,
         map(row, ENCODERS + WITH_NEIGHBORS),
     )
 
 
 def retrieval(jobs):
-    rows = [
-        [
-            k,
-            f"{1e6 * it['ours']:.1f} µs",
-            f"{1e6 * it['peer']:.0f} µs",
-            f"{it['peer'] / it['ours']:.0f}",
-            f"{it['difference']:.0e}",
-        ]
-        for k, it in jobs.ours("retrieve")["by_k"].items()
+    def row(k, figures):
+        peer = figures["peer"]
+        ours = (figures["in order"], figures["shuffled"])
+        cells = [f"{1e6 * seconds:.1f} µs ({peer / seconds:.0f})" for seconds in ours]
+        return [k, f"{1e6 * peer:.0f} µs", *cells, f"{figures['difference']:.0e}"]
+
+    columns = [
+        "k",
+        "scikit-learn",
+        "sessrec (times faster)",
+        "The same, shuffled",
+        "Largest difference in similarity",
     ]
-    table(
-        "Exact neighbors, for each query",
-        ["k", "sessrec", "scikit-learn", "Times faster", "Largest difference in similarity"],
-        rows,
-    )
+    rows = [row(*pair) for pair in jobs.ours("retrieve")["by_k"].items()]
+    table("Exact neighbors, for each test prefix", columns, rows)
 
 
 def scale(jobs):

@@ -54,7 +54,8 @@ def test_a_new_item_in_the_session_needs_no_votes():
 @both_models
 def test_sessions_from_the_future_change_no_earlier_score(model):
     old = logs.trained(LOG, model)
-    more = sessrec.extend(old, NEWS, name="more")
+    many = new_log([(LATER + n, ["i3", f"novel {n}"]) for n in range(300)])
+    more = sessrec.extend(old, many, name="more")
     before, after = (logs.all_scores(run, ["i3", "i4"], at=LATER) for run in (old, more))
     pd.testing.assert_series_equal(after[before.index], before, atol=1e-4)
     assert "extends run" in more.describe() and more.info.data_hash != old.info.data_hash
@@ -73,6 +74,15 @@ def test_known_sessions_count_once_and_indexed_ones_leave_the_test_set():
     assert (len(more.train), len(more.test)) == (len(TRAIN) + 1, len(TEST) - 1)
 
 
+def test_a_catalog_names_old_items_too_and_keeps_what_it_leaves_out():
+    run = logs.trained(LOG, "sknn")
+    for number, about in enumerate([{"name": "Tent"}, {"category": "Camping"}]):
+        catalog = pd.DataFrame({"item_id": ["i3"], **about})
+        run = sessrec.extend(run, NEWS[3 * number :][:3], name=f"r{number}", catalog=catalog)
+    best = sessrec.recommend(run, ["i3"], top=1)
+    assert best.loc[0, ["item", "name", "category"]].tolist() == ["i3", "Tent", "Camping"]
+
+
 def test_without_times_new_sessions_are_the_latest():
     old = logs.trained(logs.frame([(0, "ab"), (0, "ac")]).drop(columns="time"), "sknn")
     more = sessrec.extend(old, new_log([(0, "ad")]).drop(columns="time"), name="more")
@@ -87,6 +97,7 @@ def test_without_times_new_sessions_are_the_latest():
     ("model", "log", "message"),
     [
         ("icm-sr", NEWS, "use intent-vote or sknn"),
+        ("narm", NEWS, "no index"),
         ("sknn", NEWS.drop(columns="time"), "--time"),
         ("sknn", NEWS.assign(session_id="train1"), "already has a session 'train1'"),
         ("sknn", LOG.assign(time=LOG["time"] + 1), "other clicks or times"),

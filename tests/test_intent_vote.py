@@ -10,6 +10,7 @@ from sessrec.data.reading import read_clicks
 from sessrec.evaluation.ranks import ranks_in, ranks_of, top_items
 from sessrec.models.intent_vote import IntentVote, IntentVoteConfig
 from sessrec.models.tally import COLUMNS
+from sessrec.training import rare_items
 from tests import logs
 from tests.vote_transcription import VoteTranscription
 
@@ -87,15 +88,18 @@ def test_a_later_date_changes_nothing_once_every_session_has_ended():
 
 
 def test_it_learns_a_habit_that_no_item_predicts():
-    """Visitors go back and forth between two items of 120, drawn at random."""
+    """Visitors go round three items of 120, drawn at random, again and again: too many for
+    vectors of four numbers to tell apart."""
     random = np.random.default_rng(0)
-    walks = [(at, [*random.choice(120, 2, replace=False)] * 3) for at in range(600)]
+    walks = [(at, [*random.choice(120, 3, replace=False)] * 3) for at in range(600)]
     log = logs.frame(walks[:550], walks[550:])
     mixed, bare = (
-        sessrec.evaluate(logs.trained(log, "intent-vote", f"k{k}", k=k), by="length")["mrr@20"][1:]
+        sessrec.evaluate(logs.trained(log, "intent-vote", f"k{k}", k=k, dim=4), by="length")[
+            "mrr@20"
+        ][3:]
         for k in (200, 0)
     )
-    assert mixed.min() > 0.97 and mixed.mean() > bare.mean()
+    assert mixed.min() > 0.97 and mixed.mean() > bare.mean() + 0.05
 
 
 @pytest.mark.parametrize("unit", [60, 86_400])
@@ -119,6 +123,35 @@ def test_it_does_no_harm_where_most_items_are_seen_once():
         sessrec.evaluate(mixed)["recall@20"].item()
         >= sessrec.evaluate(bare)["recall@20"].item() - 0.01
     )
+
+
+def filtered_log(least):
+    """Sessions of two clicks, then the papers' filter. The second click is pure chance."""
+    random = np.random.default_rng(0)
+    log = logs.frame([(at, [f"a{at % 3}", random.integers(900)]) for at in range(3600)])
+    log.loc[log["time"] >= 3240, "split"] = "test"
+    return log[log.groupby("item_id")["item_id"].transform("size") >= least]
+
+
+def test_a_popularity_filter_is_found_where_there_is_one():
+    draws = np.random.default_rng(0).zipf(1.3, 60_000) % 20_000
+    for least in (1, 3, 5, 10):
+        kept = draws[np.bincount(draws)[draws] >= least]
+        sessions = prepare(read_clicks([logs.frame([(0, kept)], [(1, "ab")])], {})).train
+        assert rare_items.threshold(sessions) == least
+
+
+def test_items_that_a_filter_promises_more_clicks_get_no_boost(monkeypatch):
+    def boost(name):
+        run = logs.trained(filtered_log(5), "intent-vote", name, intent_items=2000)
+        items = run.dataset.items.table.query("0 < train_clicks < 20").set_index("item_id")
+        parts = sessrec.explain(run, ["a0"]).parts(list(items.index))
+        scores = parts.groupby("item")["value"].sum()[items.index]
+        return scores[items["train_clicks"] < 5].mean() - scores[items["train_clicks"] >= 5].mean()
+
+    guarded = boost("guarded")
+    monkeypatch.setattr(rare_items, "threshold", lambda _: 1)
+    assert guarded < 0.2 and boost("unguarded") > 0.5
 
 
 def test_without_refit_the_encoder_never_learns_the_validation_sessions():

@@ -28,7 +28,7 @@ class VoteTranscription(Transcription):
     def intent_vote(self, session, time, log):
         log = [(ended, items) for ended, items in log if ended < time]
         scores = self.encoder_scores(session)
-        intent = list(np.argsort(-scores, kind="stable")[: self.config.intent_items])
+        intent = [i for i in np.argsort(-scores) if self.items[i].any()][: self.config.intent_items]
         holders = [
             [n for n, (_, items) in enumerate(log) if i in items] for i in range(len(scores))
         ]

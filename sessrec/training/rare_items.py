@@ -9,7 +9,7 @@ import numpy as np
 from sessrec.data.arrays import Ints, offsets_of
 from sessrec.data.sessions import Sessions
 
-_LARGEST_THRESHOLD = 100
+_LARGEST_THRESHOLD = 10  # A cliff further up is as likely a catalog of evenly clicked items.
 _LEAST_RISE, _LEAST_DEVIATIONS = 1.3, 3.0
 
 

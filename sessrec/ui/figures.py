@@ -53,6 +53,7 @@ def neighbor_map(neighbors: pd.DataFrame) -> go.Figure:
     points = neighbors.assign(
         size=largest * np.sqrt(neighbors["weight"] / neighbors["weight"].max())
     )
+    lowest, highest = points["similarity"].agg(["min", "max"])
     groups = points.groupby(points.get("found_by", pd.Series("neighbor", points.index)))
     traces = [
         {
@@ -78,7 +79,7 @@ def neighbor_map(neighbors: pd.DataFrame) -> go.Figure:
         300,
         showlegend="found_by" in neighbors,
         xaxis=_axis("Age in days" if across == "age" else "Neighbor", rangemode="tozero"),
-        yaxis=_axis("Similarity", range=[min(0, points["similarity"].min()) - 0.05, 1.1]),
+        yaxis=_axis("Similarity", range=[min(0, lowest) - 0.05, max(1, highest) + 0.1]),
     )
 
 
