@@ -26,7 +26,8 @@ from sessrec.workspace.folders import home
 
 CURVE = (0, 1, 2, 3, 5, 10, 20, 30, 50)  # And the run's own k.
 SINGLE_QUERIES, PEER_QUERIES = 400, 2000
-LARGE_CLICKS, LARGE_ITEMS, LARGE_TEST_SESSIONS = 10_000_000, 400_000, 16_000
+LARGE_CLICKS, LARGE_ITEMS, LARGE_TEST_SHARE = 10_000_000, 400_000, 0.08  # As in Diginetica.
+RANKED_FOR_MEMORY = 2**16  # The most that ranking ever holds at once.
 
 
 def timed(work):
@@ -184,11 +185,16 @@ def generate(path):
         "item_id": random.permutation(LARGE_ITEMS)[nearby],
         "time": 1_600_000_000 + 6 * owners,
     }
-    split = f"if(session_id < {len(lengths) - LARGE_TEST_SESSIONS}, 'train', 'test')"
+    split = f"if(session_id < {len(lengths) * (1 - LARGE_TEST_SHARE)}, 'train', 'test')"
     with duckdb.connect() as database:
         database.register("clicks", clicks)
         database.sql(f"SELECT *, {split} AS split FROM clicks").write_csv(path)
     return {}
+
+
+def rank_some(model, data):
+    examples = data.test.examples(data.items.known)[:RANKED_FOR_MEMORY]
+    rank_examples(model.indexed(data.train), examples, model.config)
 
 
 def epoch(name, dataset):
@@ -204,7 +210,8 @@ def epoch(name, dataset):
         trainer.learn("Epoch", stream.targets, batches, lambda _: 1.0)
 
     seconds = timed(one_pass)
-    rank_examples(model.indexed(data.train), data.test.examples(data.items.known), model.config)
+    if dataset == "large":
+        rank_some(model, data)
     return {"seconds": seconds}
 
 
@@ -213,7 +220,7 @@ def short(name, dataset):
     data, kind, learn = load_dataset(dataset), MODELS[name], Trainer.learn
     Trainer.learn = lambda self, step, targets, *rest: learn(self, step, targets[: 2**17], *rest)
     model, _ = fit(kind.model, kind.config(epochs=1), data, 0, DEVICE)
-    rank_examples(model.indexed(data.train), data.test.examples(data.items.known), model.config)
+    rank_some(model, data)
     return {}
 
 

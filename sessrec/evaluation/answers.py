@@ -172,8 +172,11 @@ def _texts(values: Sequence[str]) -> ExtensionArray:
 
 
 def largest_parts(parts: pd.DataFrame, count: int) -> pd.DataFrame:
-    """One item's parts, with all but its `count` most telling neighbors summed by kind."""
-    borrowed = parts[parts["neighbor"] >= 0]
+    """One item's parts, with all but its `count` most telling neighbors summed by kind.
+
+    Neighbors that add nothing to it are left out.
+    """
+    borrowed = parts[(parts["neighbor"] >= 0) & (parts["value"] != 0)]
     sizes = borrowed["value"].abs().groupby(borrowed["neighbor"]).sum()
     largest = sizes.nlargest(count).index
     shown = borrowed.set_index("neighbor").loc[largest].reset_index()

@@ -5,6 +5,7 @@ import streamlit as st
 
 from sessrec.data.dataset import Dataset
 from sessrec.experiments.demo import DEMO_RUNS
+from sessrec.models.config import MOST_NEIGHBORS
 from sessrec.ui import queries, state, terms, text
 from sessrec.ui.queries import Walk
 from sessrec.workspace.runs import Run
@@ -13,8 +14,13 @@ _ITEMS_OFFERED = 1000
 _CLICKS_SHOWN = 12
 
 
+def _demo_first(runs: pd.DataFrame) -> pd.DataFrame:
+    places = {name: place for place, name in enumerate(DEMO_RUNS)}
+    return runs.sort_values("name", key=lambda names: names.map(places), kind="stable")
+
+
 def pick_run(runs: pd.DataFrame) -> Run:
-    names = sorted(runs["name"], key=lambda name: name not in DEMO_RUNS)
+    names = _demo_first(runs)["name"].tolist()
     name = st.selectbox("Run", names, key="run", bind="query-params", help=terms.RUN)
     run = state.open_run(name)
     if st.session_state.get("data_hash", run.info.data_hash) != run.info.data_hash:
@@ -26,7 +32,7 @@ def pick_run(runs: pd.DataFrame) -> Run:
 
 def pick_comparable_runs(runs: pd.DataFrame) -> tuple[list[str], list[str]]:
     """The runs that were trained on one dataset, and those of them that the user chose."""
-    runs = runs.sort_values("name", key=lambda names: ~names.isin(DEMO_RUNS), kind="stable")
+    runs = _demo_first(runs)
     # A dataset that was deleted and imported again keeps its name, but not its examples.
     reused = runs.groupby("dataset")["data_hash"].transform("nunique") > 1
     labels = runs["dataset"].mask(reused, runs["dataset"] + " " + runs["data_hash"])
@@ -43,7 +49,7 @@ def pick_settings(run: Run) -> dict[str, int]:
     if not trained:
         return {}
     key = f"k-{run.name}"
-    most = max(200, trained)
+    most = min(max(200, 2 * trained), MOST_NEIGHBORS)
     return {
         "k": st.slider(
             "Neighbors (k)", 0, most, trained, key=key, help=terms.K, bind="query-params"
