@@ -67,7 +67,7 @@ def numbered(
     `session_ids` and `is_test` go by `sessions.numbers`, and the sorted `item_ids` by its items.
     """
     popularity = _train_clicks(sessions, is_test, len(item_ids))
-    present = np.unique(sessions.items)
+    present = np.flatnonzero(np.bincount(sessions.items))
     ranked = present[np.argsort(-popularity[present], kind="stable")]
     renumbered = np.zeros(len(item_ids), np.int64)
     renumbered[ranked] = np.arange(len(ranked))

@@ -16,6 +16,7 @@ ACCEPTED = "one of ISO 8601 (2024-03-01T12:30:00+01:00), Unix seconds or Unix mi
 # 1e11 seconds is the year 5138 and 1e11 milliseconds is 1973, so real logs fall well to one side.
 _FIRST_TOO_LATE = 1e11
 _CLEARLY_CALENDAR = 5e8
+_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?"
 
 
@@ -67,9 +68,16 @@ def moment_to_seconds(moment: Moment) -> float:
 
 
 def to_numbers(texts: "pd.Series[str]") -> Floats:
-    """Finite numbers, or NaN where a text is none."""
+    """Finite numbers, or NaN where a text is none.
+
+    >>> to_numbers(pd.Series(["+5", "-.5", "5.", "1E3", "007", "1e999", "1.2.3", None])).tolist()
+    [5.0, -0.5, 5.0, 1000.0, 7.0, nan, nan, nan]
+    """
     codes, distinct = pd.factorize(texts, use_na_sentinel=False)
-    numbers = np.asarray(pd.to_numeric(distinct.to_series(), errors="coerce"), np.float64)
+    # Arrow converts ten times as fast as `pd.to_numeric`, but takes nothing that is no number.
+    spelled = distinct.to_series().astype("string[pyarrow]")
+    spelled = spelled.where(spelled.str.fullmatch(_NUMBER).fillna(False)).str.removeprefix("+")
+    numbers = spelled.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
     return np.where(np.isfinite(numbers), numbers, np.nan)[codes]
 
 
