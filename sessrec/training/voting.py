@@ -46,10 +46,11 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
         cuts.insert(0, len(hold_out_latest(sessions[: cuts[0]])[0]))
     # Cases draw apart from the encoder, which is then the very one that k=0 gives.
     (random,) = trainer.random.spawn(1)
+    seen = rare_items.reached(sessions, model.item_count, 1)
     settled = rare_items.reached(sessions, model.item_count, rare_items.threshold(sessions))
     most = _MOST_CASES_PER_PERIOD if config.k else 0
     periods = [
-        _some(random, _as_test(random, sessions, settled, *cut), most)
+        _some(random, _as_test(random, sessions, seen, settled, *cut), most)
         for cut in itertools.pairwise(cuts)
     ]
     cases, filled = mixing.empty_cases(model.mixer, sum(map(len, periods))), 0
@@ -76,7 +77,7 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
 
 
 def _as_test(
-    random: Generator, sessions: Sessions, settled: Ints, start: int, stop: int
+    random: Generator, sessions: Sessions, seen: Ints, settled: Ints, start: int, stop: int
 ) -> Examples:
     """A period's examples as a test would pose them, had the log ended at its start.
 
@@ -88,8 +89,7 @@ def _as_test(
     is_up_to_date = random.random(len(period)) < _UP_TO_DATE_SHARE
     period = replace(period, times=np.where(is_up_to_date[period.owners], period.times, frozen))
     past = np.maximum(sessions.ended_before(period.times), start)
-    is_known = rare_items.reached(sessions, len(settled), 1)[period.items] <= past
-    examples = period.keep_clicks(is_known).examples()
+    examples = period.keep_clicks(seen[period.items] <= past).examples()
     past = np.maximum(sessions.ended_before(examples.prefixes.times), start)
     return examples[settled[examples.targets] <= past]
 
