@@ -3,12 +3,17 @@
 import streamlit as st
 
 from sessrec.models.devices import describe_device
-from sessrec.ui import frame, state, text
+from sessrec.ui import frame, state, text, widgets
 from sessrec.workspace.folders import home
 
-OWN_LOG = """\
-sessrec import clicks.csv --name shop
-sessrec train shop --name shop-run"""
+TOUR = {
+    "Explorer": "Step through a session. See each click's intent and neighbors, and ask what if.",
+    "Live demo": "Click through a shop, and watch the recommendations follow, with their reasons.",
+    "Ablations": "Plot accuracy by session length and by the number of neighbors.",
+    "Compare": "See which model wins, by how much, and on which sessions.",
+    "Item map": "Follow a session's path among the items, as the model places them.",
+    "Train": "Train any of the models, and watch it learn.",
+}
 
 with frame.page("Home") as found:
     st.title("sessrec", anchor=False)
@@ -18,19 +23,11 @@ with frame.page("Home") as found:
         "came about."
     )
 
-    explore, measure, bring = st.columns(3, border=True)
-    with explore:
-        st.markdown("**1. Step through a session**")
-        st.markdown("See each click's recommendations, intent and neighbors, and split any score.")
-        frame.link("Session explorer")
-    with measure:
-        st.markdown("**2. See where a model wins**")
-        st.markdown("Plot accuracy by session length and by the number of neighbors.")
-        frame.link("Ablations")
-    with bring:
-        st.markdown("**3. Bring your own clicks**")
-        st.markdown("A file with `session_id`, `item_id` and `time` is enough.")
-        st.code(OWN_LOG, language=None, wrap_lines=True)
+    for row in (list(TOUR)[:3], list(TOUR)[3:]):
+        for column, page in zip(st.columns(3, border=True), row, strict=True):
+            with column:
+                frame.link(page, f"**{page}**")
+                st.markdown(TOUR[page])
 
     st.subheader("What is loaded", anchor=False)
     st.markdown(
@@ -41,10 +38,10 @@ with frame.page("Home") as found:
         st.warning(text.markdown(problem))
     number = st.column_config.NumberColumn
     if len(found.runs):
-        st.dataframe(
+        widgets.table(
             found.runs,
-            hide_index=True,
-            column_config={
+            "runs",
+            {
                 "name": "Run",
                 "model": "Model",
                 "recipe": "Recipe",
@@ -54,10 +51,10 @@ with frame.page("Home") as found:
             },
         )
     if len(found.datasets):
-        st.dataframe(
+        widgets.table(
             found.datasets,
-            hide_index=True,
-            column_config={
+            "datasets",
+            {
                 "name": "Dataset",
                 "clicks": number("Clicks", format="localized"),
                 "items": number("Items", format="localized"),

@@ -12,7 +12,8 @@ import torch
 
 import sessrec
 from sessrec.data.arrays import offsets_of, slices
-from sessrec.evaluation.ranks import rank_examples, top_items
+from sessrec.evaluation.lists import top_lists
+from sessrec.evaluation.ranks import rank_examples
 from sessrec.models.devices import choose_device, describe_device
 from sessrec.models.registry import MODELS
 from sessrec.models.tensors import dot_products, rows_per_product
@@ -96,7 +97,7 @@ def single_predictions(run, vector):
 
     def explained(row):
         prediction = model.predict(prefixes[row : row + 1])
-        prediction.trace(0).values(top_items(prediction, 20)[0])
+        prediction.trace(0).values(top_lists(prediction, 20)[0][0])
 
     def framed(row):
         items = run.dataset.items.ids(prefixes.items[prefixes.starts[row] : prefixes.stops[row]])
@@ -219,7 +220,7 @@ def short(name, dataset):
     """Every stage of a training and then the test, with each pass cut to its first steps."""
     data, kind, learn = load_dataset(dataset), MODELS[name], Trainer.learn
     Trainer.learn = lambda self, step, targets, *rest: learn(self, step, targets[: 2**17], *rest)
-    model, _ = fit(kind.model, kind.config(epochs=1), data, 0, DEVICE)
+    model = fit(kind.model, kind.config(epochs=1), data, 0, DEVICE, silent, [])
     rank_some(model, data)
     return {}
 

@@ -1,57 +1,126 @@
-"""Ablations: test metrics by session length and by the number of neighbors."""
+"""Ablations: test metrics by session length, and over one setting at a time."""
+
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from sessrec.evaluation.metrics import METRICS
-from sessrec.experiments import ablations
-from sessrec.ui import figures, frame, panels, pickers, state, terms, text
+from sessrec.evaluation.exporting import readable
+from sessrec.experiments import jobs
+from sessrec.experiments.ablations import value_order
+from sessrec.ui import finder, frame, pickers, sources, state, terms, widgets
+from sessrec.ui.charts import results as charts
+from sessrec.ui.panels import jobs as job_panels
+from sessrec.ui.sources import Stored
+
+AXES = {"Session length": "length", **{label: key for key, (label, _) in terms.SETTINGS.items()}}
+QUESTIONS = {
+    "length": "Does a longer session help?",
+    "k": "How many neighbors help?",
+    "intent_items": "How many intent items help?",
+    "memory": "Does a larger memory help?",
+    "time_encoding": "Does knowing a neighbor's age help?",
+}
 
 
-def numbers(curves: dict[str, pd.DataFrame]) -> None:
-    with st.expander("The numbers"):
-        table = pd.concat(curves, names=["run"]).reset_index("run")
-        st.dataframe(table, hide_index=True)
+def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> None:
+    points = source.points(runs, setting, method)
+    missing = sum(not point.is_scored for own in points.values() for point in own)
+    job = next((job for job in jobs.jobs("curves") if job.arguments["setting"] == setting), None)
+    if job and job.is_active:
+        job_panels.watch(job)
+    elif missing:
+        if job and job.state == "failed":
+            job_panels.outcome(job)
+        cost = "Each needs a training." if method == "retrained" else "Each takes seconds."
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.markdown(f"**{missing} points** have not been computed yet. {cost}", width="stretch")
+            if not state.can_write():
+                st.caption(frame.READ_ONLY)
+            elif st.button("Start the sweep", type="primary"):
+                arguments = {"runs": list(points), "setting": setting, "method": method}
+                jobs.start(f"Sweeping {setting}", "curves", device=state.device().type, **arguments)
+                st.rerun()
+
+
+def open_sessions(source: Stored, setting: str, method: str, run: str, group: str) -> None:
+    """Those of this length, or those whose outcome this value of the setting flips."""
+    chosen: dict[str, Any] = {"length": group}
+    if setting != "length":
+        points = source.points([run], setting, method)[run]
+        point = next(point for point in points if str(point.value).lower() == group)
+        chosen = {}
+        if point.run != run:
+            chosen = {"rival": point.run, "outcome": finder.DISAGREE, "view": "Two runs"}
+        elif point.changes and point.value != getattr(state.open_run(run).config, setting):
+            chosen = {
+                pickers.setting_key(run, setting): point.value,
+                "outcome": finder.FLIPS,
+                "view": "What if",
+            }
+    finder.explore(run, widgets=chosen)
 
 
 with frame.page("Ablations") as found:
-    frame.require_runs(found)
     with st.sidebar:
-        offered, names = pickers.pick_comparable_runs(found.runs)
-        metric = st.selectbox(
-            "Metric",
-            METRICS,
-            index=METRICS.index("mrr@20"),
-            format_func=figures.metric_title,
-            key="metric",
-            bind="query-params",
-            help=terms.METRIC,
+        source, runs, metric = sources.pick(
+            found.runs, "runs", ["intent-vote", "icm-sr", "tscia-narm"]
         )
-        runs = [state.open_run(name) for name in names]
-        for run in runs:
-            st.caption(text.markdown(run.describe()))
-        if any(run.dataset.simulated for run in runs):
-            st.caption(frame.SIMULATED)
+    across = st.segmented_control(
+        "Vary",
+        AXES,
+        default="Session length",
+        required=True,
+        key="vary",
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    setting, method, rows = AXES[across], "", pd.DataFrame()
+    st.subheader(QUESTIONS[setting], anchor=False)
     if not runs:
         st.info("Choose a run in the sidebar.")
-        st.stop()
+    elif setting == "length":
+        across, about = terms.SLICES[setting]
+        rows = source.sliced(runs, setting)
+    elif methods := source.methods(runs, setting):
+        method = st.radio(
+            "Method",
+            methods,
+            key="method",
+            bind="query-params",
+            horizontal=True,
+            captions=[terms.METHODS[m] for m in methods],
+            label_visibility="collapsed",
+        )
+        about = f"{terms.SETTINGS[setting][1]} The large mark is the run's own value."
+        if isinstance(source, Stored):
+            offer_sweep(source, runs, setting, method)
+        rows = source.curves(runs, setting, method)
+    else:
+        st.info(
+            "None of these runs has this setting. Choose others in the sidebar: "
+            "icm-sr has k, K and a memory, and tscia-narm has time encoding."
+        )
 
-    styles = figures.run_styles(offered)
-    st.subheader("Does a longer session help?", anchor=False)
-    st.caption("Every prefix of every test session, grouped by its number of clicks.")
-    lengths = {run.name: state.measured(run, ablations.by_length) for run in runs}
-    panels.chart(figures.by_length(lengths, styles, metric), "by-length")
-    numbers(lengths)
-
-    st.subheader("How many neighbors help?", anchor=False)
-    with_neighbors = [run for run in runs if run.config.neighbor_count]
-    if not with_neighbors:
-        st.info("None of these runs uses neighbors. Choose or train one that does, such as icm-sr.")
-        st.stop()
-    st.caption(
-        "Each trained model is scored again with another k, without retraining. The large mark is "
-        "the k that it was trained with. At 0 its neighbors are taken away."
-    )
-    ks = {run.name: state.measured(run, ablations.by_k) for run in with_neighbors}
-    panels.chart(figures.by_k(ks, styles, metric), "by-k")
-    numbers(ks)
+    if len(rows):
+        is_live = isinstance(source, Stored)
+        st.caption(f"{about} Intervals are 95%." + " Click a mark to see its sessions." * is_live)
+        order = sorted(set(rows["group"]), key=value_order)
+        figure = (
+            charts.dots(rows, metric, across, order)
+            if setting == "time_encoding"
+            else charts.curves(rows, metric, across, order, setting == "length")
+        )
+        widgets.chart(
+            figure,
+            "curves",
+            (lambda point: st.session_state.update(point=point)) if is_live else None,
+        )
+        if isinstance(source, Stored) and (point := st.session_state.pop("point", None)):
+            open_sessions(source, setting, method, *map(str, point[:2]))
+        with st.expander("The numbers"):
+            shown = rows[["label", "group", "examples", metric, f"{metric}_low", f"{metric}_high"]]
+            shown = shown.rename(columns={"label": "run", "group": setting}).assign(
+                **{"method": method} if method else {}
+            )
+            widgets.table(readable(shown, [metric]), "ablation", saved=shown)

@@ -1,30 +1,80 @@
 """Session explorer: step through a session and see each prediction's evidence."""
 
+from dataclasses import replace
+
 import streamlit as st
 
-from sessrec.ui import frame, panels, pickers, text
+from sessrec.ui import finder, frame, markup, pickers, text, url, widgets
+from sessrec.ui.panels import neighbors, prediction, session, stepping
+from sessrec.ui.queries import Walk
+from sessrec.ui.what_if import WhatIf
+from sessrec.workspace.runs import Run
 
-with frame.page("Session explorer") as found:
+VIEWS = ["Prediction", "Neighbors", "Score", "Whole session", "What if", "Two runs"]
+
+
+def open_neighbor(number: object) -> None:
+    url.write(neighbor=number)
+    st.session_state["view"] = "Neighbors"
+
+
+def reset(run: Run) -> None:
+    pickers.reset_what_if(run)
+    st.session_state["sidebar_changed"] = True
+
+
+@st.fragment
+@frame.readable_errors()
+def explore(run: Run, rival: Run | None, walk: Walk, what_if: WhatIf) -> None:
+    if st.session_state.pop("sidebar_changed", False):
+        st.rerun()
+    step = stepping.timeline(run, walk, what_if)
+    head = markup.edits(step.what_if.describe()) + prediction.verdict(step)
+    widgets.surface(head, "verdict", reset=lambda _: reset(run))
+    view = st.segmented_control(
+        "View",
+        VIEWS,
+        default=VIEWS[0],
+        required=True,
+        key="view",
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    if view == "Prediction":
+        prediction.overview(step, open_neighbor)
+    elif view == "Neighbors":
+        neighbors.details(step, open_neighbor)
+    elif view == "Score":
+        prediction.score_parts(step)
+    elif view == "Whole session":
+        session.whole_session(step, rival)
+    elif view == "What if":
+        prediction.what_if(step)
+    elif rival:
+        same_query = WhatIf(days_later=what_if.days_later, clicks=step.what_if.clicks)
+        prediction.side_by_side(
+            {run.name: step, rival.name: replace(step, run=rival, what_if=same_query)}
+        )
+    else:
+        st.info("Choose a **second run** in the sidebar. It must be trained on the same data.")
+
+
+with frame.page("Explorer") as found:
     frame.require_runs(found)
     with st.sidebar:
         run = pickers.pick_run(found.runs)
-        if run.dataset.simulated:
-            st.caption(frame.SIMULATED)
-        changes = pickers.pick_settings(run)
-        walk = pickers.pick_walk(run.dataset)
+        st.caption(
+            text.markdown(run.info.describe({})) + ". " + frame.SIMULATED * run.dataset.simulated
+        )
+        rival = pickers.pick_rival(found.runs, run)
+        sessions = st.container()
+        with st.expander("What if", True, icon=":material/tune:"):
+            what_if = pickers.pick_what_if(run)
+        with sessions:
+            walk = finder.pick_walk(run, rival, what_if.settings)
     if walk is None:
-        st.info("Choose **Type your own** in the sidebar, and add a click to start a session.")
-        st.stop()
-
-    names = run.dataset.items.names
-    step = pickers.pick_step(walk, [names[item] for item in walk.items])
-    seen, true_next = walk.items[:step], walk.next_after(step)
-    answer = run.answer(seen, walk.time_at(step), changes)
-
-    with st.container():
-        if answer.notice:
-            st.warning(text.markdown(answer.notice))
-    panels.outcome(answer, true_next, names)
-    panels.item_lists(answer, seen, true_next)
-    panels.neighbors(answer, seen, names)
-    panels.score_parts(answer, true_next, names)
+        st.info(
+            "There is no session to show. Loosen the filters in the sidebar, or **type your own**."
+        )
+    else:
+        explore(run, rival, walk, what_if)

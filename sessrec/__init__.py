@@ -6,24 +6,38 @@ from typing import TYPE_CHECKING
 from sessrec.errors import SessrecError
 
 if TYPE_CHECKING:
-    from sessrec.api import evaluate, explain, extend, load, recommend, train
+    from sessrec.api import compare, evaluate, explain, extend, load, ranks, recommend, train
+    from sessrec.evaluation.exporting import export
+    from sessrec.experiments.reproduction import reproduce
+    from sessrec.experiments.sweeps import sweep
     from sessrec.workspace.importing import import_log
 
 __all__ = [
     "SessrecError",
+    "compare",
     "evaluate",
     "explain",
+    "export",
     "extend",
     "import_log",
     "load",
+    "ranks",
     "recommend",
+    "reproduce",
+    "sweep",
     "train",
 ]
+
+_MODULES = {
+    "export": "evaluation.exporting",
+    "import_log": "workspace.importing",
+    "reproduce": "experiments.reproduction",
+    "sweep": "experiments.sweeps",
+}
 
 
 def __getattr__(name: str) -> object:
     # The verbs load on first use, because importing PyTorch takes seconds.
     if name not in __all__:
         raise AttributeError(f"module 'sessrec' has no attribute {name!r}")
-    module = "sessrec.workspace.importing" if name == "import_log" else "sessrec.api"
-    return getattr(import_module(module), name)
+    return getattr(import_module(f"sessrec.{_MODULES.get(name, 'api')}"), name)

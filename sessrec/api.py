@@ -1,8 +1,8 @@
 """The verbs that run a model, for Python. Tables come back as pandas frames."""
 
+import itertools
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from time import perf_counter
 from typing import Any
 
 import pandas as pd
@@ -11,16 +11,19 @@ from sessrec.data.preparing import prepare
 from sessrec.data.reading import Source, read_catalog
 from sessrec.data.times import Moment
 from sessrec.errors import SessrecError
-from sessrec.evaluation import metrics
 from sessrec.evaluation.answers import Answer
-from sessrec.models.devices import choose_device, describe_device
-from sessrec.models.registry import model_kind
-from sessrec.progress import Progress, silent
-from sessrec.training.fit import fit
+from sessrec.evaluation.comparing import paired_differences
+from sessrec.evaluation.metrics import HEADLINE
+from sessrec.evaluation.scores import Scores
+from sessrec.models.devices import choose_device
+from sessrec.progress import Progress, prefixed, silent
+from sessrec.training.trainer import History
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.importing import read_log
-from sessrec.workspace.runs import Run, RunInfo, load_run
+from sessrec.workspace.plans import Plan
+from sessrec.workspace.runs import Run, load_run, read_run_info
+from sessrec.workspace.scores import scores_of, stored_scores
 
 Settings = Mapping[str, Any] | None
 
@@ -35,27 +38,19 @@ def train(
     settings: Settings = None,
     device: str = "auto",
     progress: Progress = silent,
+    history: History | None = None,
 ) -> Run:
-    """Train a model on an imported dataset, and store it as the run `name`."""
-    kind = model_kind(model)
-    config = kind.config.create(recipe, settings or {})
-    if not 0 <= seed < 2**63:
-        raise SessrecError(f"The seed is {seed}. Use a whole number from 0 to 2^63 - 1.")
+    """Train a model on an imported dataset, and store it as the run `name`.
+
+    Each pass's loss and validation metrics are appended to `history` as they come.
+    """
+    plan = Plan(dataset, model, recipe, settings or {}, seed)
+    plan.config()
     RUNS.vacant(name)
-    chosen, data = choose_device(device), load_dataset(dataset)
-    start = perf_counter()
-    trained, history = fit(kind.model, config, data, seed, chosen, progress)
-    info = RunInfo(
-        model=model,
-        settings=config.model_dump(),
-        seed=seed,
-        dataset=dataset,
-        data_hash=data.fingerprint,
-        device=describe_device(chosen),
-        seconds=perf_counter() - start,
-        history=history,
+    chosen = choose_device(device)
+    run = plan.train(
+        name, load_dataset(dataset), chosen, progress, [] if history is None else history
     )
-    run = Run(name, info, data, trained)
     run.save()
     return run
 
@@ -99,14 +94,43 @@ def evaluate(
     device: str = "auto",
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """`examples` and every metric on the test set: one row, or one for each prefix `length`."""
-    if by not in (None, "length"):
-        raise SessrecError(f"Metrics cannot be split by {by!r}. Use by='length'.")
-    run = load(run, device)
-    ranks = run.rank_test(settings or {}, progress=progress)[0]
-    if by:
-        return metrics.by_group(ranks, run.test_examples.lengths, by)
-    return pd.DataFrame([{"examples": len(ranks), **metrics.overall(ranks)}])
+    """`examples` and every metric on the test set, with `_low` and `_high` for its 95% interval.
+
+    One row, or one for each group `by` the prefix's `length`, or the target's `repeat` or
+    `popularity`.
+    """
+    return scores(run, settings, device, progress).summary(by)
+
+
+def ranks(
+    run: str | Run, *, settings: Settings = None, device: str = "auto", progress: Progress = silent
+) -> pd.DataFrame:
+    """Each test example's `session`, `length`, `target`, `repeat`, `popularity` and `rank`."""
+    return scores(run, settings, device, progress).table()
+
+
+def compare(
+    *runs: str | Run,
+    metrics: Sequence[str] = HEADLINE,
+    by: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """Each run minus each later one, paired by example, with intervals and corrected t-tests."""
+    named = {run.name if isinstance(run, Run) else run: run for run in runs}
+    if len(named) < 2 or len(named) < len(runs):
+        raise SessrecError("Give two or more runs to compare, each of them once.")
+    scored = {
+        name: scores(run, None, device, prefixed(progress, f"{name}: "))
+        for name, run in named.items()
+    }
+    return paired_differences(scored, list(itertools.combinations(scored, 2)), metrics, by)
+
+
+def scores(run: str | Run, settings: Settings, device: str, progress: Progress) -> Scores:
+    choose_device(device)
+    stored = None if isinstance(run, Run) else stored_scores(read_run_info(run), settings or {})
+    return stored or scores_of(load(run, device), [settings or {}], progress)[0]
 
 
 def explain(

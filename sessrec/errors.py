@@ -3,3 +3,8 @@
 
 class SessrecError(Exception):
     """Something that the user can put right. The message names the cause and the remedy."""
+
+
+def describe_error(error: Exception) -> str:
+    """Any failure in one line."""
+    return str(error) if isinstance(error, SessrecError) else f"{type(error).__name__}: {error}"

@@ -1,6 +1,10 @@
 import pytest
 from hypothesis import settings
 
+from sessrec.ui.charts import base
+
+base.VALIDATE = True
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 

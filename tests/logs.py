@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 import sessrec
+from sessrec.models.config import NeuralConfig
+from sessrec.models.registry import MODELS
 
 START = 1_700_000_000
 
@@ -31,8 +33,12 @@ def ring(sessions=400, items=40, seed=0):
     return walks[: sessions * 9 // 10], walks[sessions * 9 // 10 :]
 
 
+def is_neural(model):
+    return issubclass(MODELS[model].config, NeuralConfig)
+
+
 def trained(log, model, name="run", recipe="fast", seed=0, device="cpu", **settings):
-    if model != "sknn":
+    if is_neural(model):
         settings = {"dim": 16, "epochs": 2, **settings}
     sessrec.import_log(log, name=name)
     return sessrec.train(

@@ -1,67 +1,35 @@
 """The dashboard in Chromium, from an empty workspace through the demo's first build."""
 
+import json
 import os
 import re
-import shutil
-import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
-from pathlib import Path
-from urllib.parse import urlencode, urlparse
+from urllib.parse import parse_qs, urlencode, urlparse
 
-import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import sessrec
+from sessrec.evaluation.exporting import with_interval
 from sessrec.ui import queries
+from sessrec.workspace.folders import RUNS
 from tests import logs
+from tests.servers import CHROMIUM, ENTRY, accepts, serve
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
 pytestmark = [
     pytest.mark.browser,
     pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on PATH"),
 ]
 expect.set_options(timeout=30_000)
 
-ENTRY = Path(__file__).parents[1] / "app.py"
 LAUNCHERS = {
     "sessrec": ["sessrec", "--port"],
     "streamlit": ["streamlit", "run", ENTRY, "--server.port"],
 }
-
-
-def accepts(address, port):
-    with socket.socket() as probe:
-        probe.settimeout(1)
-        return probe.connect_ex((address, port)) == 0
-
-
-@contextmanager
-def serve(launcher, workspace):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    environment = {
-        **os.environ,
-        "SESSREC_HOME": str(workspace),
-        "STREAMLIT_SERVER_HEADLESS": "true",
-    }
-    command = [sys.executable, "-m", *LAUNCHERS[launcher], str(port)]
-    with subprocess.Popen(command, env=environment, cwd=workspace.parent) as server:
-        try:
-            deadline = time.monotonic() + 60
-            while not accepts("127.0.0.1", port):
-                assert server.poll() is None and time.monotonic() < deadline, "no server"
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
+VOTE, ICM, TSCIA = "demo-intent-vote", "demo-icm-sr", "demo-tscia"
+SESSION = "38561"
 
 
 @pytest.fixture(scope="module")
@@ -72,8 +40,8 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A tab that must meet no traceback and ask for nothing but the server."""
-    tab, outside = browser.new_page(viewport={"width": 1500, "height": 1800}), []
+    """A tab that must meet no fault and ask for nothing but the server."""
+    tab, outside = browser.new_page(viewport={"width": 1500, "height": 2200}), []
 
     def refuse(route):
         outside.append(route.request.url)
@@ -82,6 +50,7 @@ def page(browser):
     tab.route(lambda url: urlparse(url).hostname != "127.0.0.1", refuse)
     yield tab
     expect(tab.get_by_test_id("stException")).to_have_count(0)
+    expect(tab.get_by_text("Something unexpected")).to_have_count(0)
     tab.close()
     assert outside == []
 
@@ -90,11 +59,12 @@ def page(browser):
 def demo(browser, tmp_path_factory):
     """The first launch: the address of its server, and its workspace."""
     workspace = tmp_path_factory.mktemp("first-launch") / "workspace"
-    with serve("sessrec", workspace) as address:
+    with serve(LAUNCHERS["sessrec"], workspace) as address:
         tab = browser.new_page()
-        tab.goto(address)
+        tab.goto(f"{address}/ablations")
+        expect(tab.get_by_text("Recorded with")).to_be_visible()
         expect(tab.get_by_text("Training intent-vote")).to_be_visible()
-        tab.reload()
+        tab.goto(address)
         expect(tab.get_by_text("Building the demo")).to_be_visible()
         expect(tab.get_by_text("Building the demo")).to_be_hidden(timeout=300_000)
         expect(tab.get_by_text("This shop is simulated")).to_be_visible()
@@ -109,117 +79,307 @@ def address(demo, home, monkeypatch):
     return demo[0]
 
 
-def metric(page, label):
-    return page.get_by_test_id("stMetric").filter(has_text=label).get_by_test_id("stMetricValue")
+def settled(page):
+    page.wait_for_timeout(200)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    page.wait_for_timeout(200)
 
 
-def plotted(page, key, axis):
-    """The values of a chart's first trace, as Plotly holds them."""
-    plot = page.locator(f".st-key-{key} .js-plotly-plot")
-    expect(plot.locator(".main-svg").first).to_be_visible()
-    return plot.evaluate(f"plot => Array.from(plot._fullData[0].{axis})")
+def in_url(page, key):
+    return parse_qs(urlparse(page.url).query).get(key, [""])[0]
+
+
+def plot(page, key):
+    found = page.locator(f".st-key-{key} .js-plotly-plot")
+    expect(found.locator(".main-svg").first).to_be_visible()
+    return found
+
+
+def plotted(page, key, axis, name=None):
+    """The values of a chart's trace, as Plotly holds them."""
+    trace = f"find(trace => trace.name == '{name}')" if name else "at(0)"
+    return plot(page, key).evaluate(f"plot => Array.from(plot._fullData.{trace}.{axis})")
+
+
+def click_at(page, element, x=None, y=None):
+    """Plotly and the tables listen to the mouse, and not to their elements."""
+    settled(page)
+    box = element.bounding_box()
+    x, y = box["x"] + (x or box["width"] / 2), box["y"] + (y or box["height"] / 2)
+    page.mouse.move(x, y, steps=3)
+    page.wait_for_timeout(200)
+    page.mouse.click(x, y)
+
+
+def click_row(page, table, row):
+    expect(table.locator("canvas").first).to_be_visible()
+    click_at(page, table, 30, 35 * (row + 1.5))
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).fill(option)
+    page.get_by_role("combobox", name=label).first.fill(option)
     page.get_by_role("option", name=option).first.click()
-
-
-def settled(page):
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    page.wait_for_timeout(300)
-
-
-def expect_step(page, run, walk, step):
-    answer = run.answer(walk.items[:step], walk.time_at(step), {})
-    expect(metric(page, "True next item")).to_have_text(run.dataset.items.names[walk.items[step]])
-    expect(metric(page, "Its rank")).to_have_text(str(answer.rank_of(walk.items[step])))
-    expect(metric(page, "Neighbors")).to_have_text(str(len(answer.neighbors)))
     settled(page)
-    *parts, score = plotted(page, "waterfall", "x")
-    assert [sum(parts), score] == pytest.approx([answer.recommendations["score"][0]] * 2, abs=1e-3)
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name).first.click()
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path()
+
+
+def answer_at(run, step, session=SESSION, **changes):
+    run = sessrec.load(run)
+    walk = queries.stored_walk(run.dataset, session)
+    return run.answer(walk.items[:step], walk.time_at(step), changes), walk.items[step]
+
+
+def expect_lists(page, answer, key="lists", count=20):
+    for at, items in enumerate(
+        [answer.recommendations, answer.intent][: 1 + bool(len(answer.intent))]
+    ):
+        rows = page.locator(f".st-key-{key} ol").nth(at).locator("li")
+        expect(rows.locator("small:last-child")).to_have_text(
+            [f"{s:#.4g}" for s in items["score"][:count]]
+        )
+        expect(rows.locator("span")).to_have_text(items["name"][:count].tolist())
+    expect(page.locator(f".st-key-{key} circle")).to_have_count(len(answer.neighbors))
+
+
+def expect_step(page, run, step, session=SESSION, **changes):
+    answer, true_next = answer_at(run, step, session, **changes)
+    expect(page.locator(".verdict b").nth(1)).to_have_text(str(answer.rank_of(true_next)))
+    expect_lists(page, answer)
     return answer
 
 
-def test_step_through_a_demo_session_with_each_model(address, page):
-    vote, icm, tscia = map(sessrec.load, ["demo-intent-vote", "demo-icm-sr", "demo-tscia"])
-    walk = queries.stored_walk(icm.dataset, next(iter(queries.suggested_sessions(icm.dataset))))
+def test_step_through_a_session_with_each_model(address, page):
     page.goto(address)
-    page.get_by_role("link", name="Session explorer").first.click()
-    for step in (1, 2, 3):
-        if step > 1:
-            page.get_by_role("button", name="Next").click()
-        answer = expect_step(page, vote, walk, step)
-    shown = plotted(page, "time-weights", "y")
-    np.testing.assert_allclose(shown, answer.neighbors["time_weight"], rtol=1e-3)
-    assert plotted(page, "waterfall", "y")[:4] == ["encoder", "repeat", "popularity", "bias"]
+    press(page, "Explorer", "link")
+    expect_step(page, VOTE, 1)
+    press(page, "Next →")
+    press(page, "Next →")
+    expect_step(page, VOTE, 3)
+    for run in (ICM, TSCIA):
+        choose(page, "Run", run)
+        answer = expect_step(page, run, 3)
+    saved = pd.read_csv(downloaded(page, page.get_by_role("button", name="Neighbors").last))
+    assert saved["time_weight"].tolist() == pytest.approx(answer.neighbors["time_weight"].tolist())
+    assert downloaded(page, page.locator(".save")).read_text().count("<circle") == len(saved)
 
-    choose(page, "Run", "demo-icm-sr")
-    answer = expect_step(page, icm, walk, 3)
-    expect(page.get_by_role("heading", name="Intent items")).to_be_visible()
-    first_intent = page.get_by_test_id("stDataFrame").nth(1).get_by_test_id("glide-cell-1-0")
-    expect(first_intent).to_have_text(answer.intent["name"][0])
-
-    choose(page, "Run", "demo-tscia")
-    expect(page.get_by_role("heading", name="Intent items")).to_be_hidden()
-    answer = expect_step(page, tscia, walk, 3)
-    shown = plotted(page, "time-weights", "y")
-    np.testing.assert_allclose(shown, answer.neighbors["time_weight"], rtol=1e-3)
-
-    page.get_by_role("link", name="Home").click()
+    press(page, "Home", "link")
     expect(page.get_by_text("What is loaded")).to_be_visible()
-    page.get_by_role("link", name="Session explorer").first.click()
-    expect_step(page, tscia, walk, 3)
-    page.get_by_role("button", name="Back").click()
-    expect_step(page, tscia, walk, 2)
+    press(page, "Explorer", "link")
+    expect_step(page, TSCIA, 3)
+    assert [in_url(page, key) for key in ("run", "session", "step")] == [TSCIA, SESSION, "3"]
+    press(page, "← Back")
+    expect_step(page, TSCIA, 2)
+    page.go_back()
+    expect_step(page, TSCIA, 3)
+    press(page, "Play")
+    expect_step(page, TSCIA, 5)
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+
+    press(page, "Whole session", "radio")
+    ranks = sessrec.ranks(TSCIA).set_index("session")["rank"][SESSION]
+    assert plotted(page, "ranks", "y") == ranks.tolist()
+    click_at(page, plot(page, "ranks").locator(".point").nth(1))
+    expect(page.get_by_text("After click 2 of")).to_be_visible()
 
 
-def test_type_a_session(address, page):
-    page.goto(f"{address}/explorer")
+def test_numbers_equal_the_commands(address, page):
+    items = ["tent-basic", "headlamp-basic"]
+    command = [sys.executable, "-m", "sessrec", "recommend", TSCIA, *items, "--explain", "--json"]
+    printed = json.loads(subprocess.check_output([*command, "--set", "k=9"]))
+    page.goto(f"{address}/explorer?run={TSCIA}&k-{TSCIA}=9")
     page.get_by_text("Type your own", exact=True).first.click()
     clicks = page.get_by_role("textbox", name="Clicks, oldest first")
     clicks.fill("basic tent, nothing")
     clicks.press("Enter")
     expect(page.get_by_text("no training session has them: 'nothing'")).to_be_visible()
-    choose(page, "Add a click", "Basic headlamp")
-    expect(clicks).to_have_value("basic tent, nothing, headlamp-basic")
-    best = sessrec.recommend("demo-intent-vote", ["tent-basic", "headlamp-basic"])["name"][0]
-    expect(metric(page, "Best guess")).to_have_text(best)
-    expect(page.get_by_role("spinbutton")).to_have_value("3")
+    page.get_by_label("Add a click").fill("basic headl")
+    page.locator(".card", has_text="Basic headlamp").click()
+    scores = [f"{row['score']:#.4g}" for row in printed["recommendations"]]
+    expect(page.locator(".st-key-lists li small:last-child")).to_have_text(scores)
+    assert set(page.locator("circle title").all_text_contents()) == {
+        f"No. {at}: weight {100 * row['weight']:.2f}%, similarity {row['similarity']:.3f}"
+        for at, row in enumerate(printed["neighbors"], 1)
+    }
+    press(page, "Score", "radio")
+    best = printed["recommendations"][0]
+    shown = dict(zip(*(plotted(page, "waterfall", axis) for axis in "yx"), strict=True))
+    assert shown["bias"] == pytest.approx(
+        next(p["value"] for p in best["parts"] if p["label"] == "bias"), abs=1e-5
+    )
+    assert shown["score"] == pytest.approx(best["score"], abs=1e-3)
+    plot(page, "waterfall").hover()
+    image = downloaded(page, page.locator("[data-title^='Download plot']"))
+    assert image.read_bytes().startswith(b"\x89PNG")
 
 
-def test_ablations_plot_what_evaluate_reports(address, page):
+def test_open_a_neighbor_and_ask_what_if(address, page):
+    page.goto(f"{address}/explorer?run={TSCIA}&session={SESSION}&step=3")
+    answer = expect_step(page, TSCIA, 3)
+    sessions = answer.neighbors["session"]
+    top = page.locator("circle[data-action]").last
+    number = int(top.get_attribute("data-value"))
+    top.click()
+    expect(page.get_by_text(f"Neighbor {number}: session {sessions[number - 1]}")).to_be_visible()
+    click_row(page, page.get_by_test_id("stDataFrame"), 2)
+    expect(page.get_by_text(f"Neighbor 3: session {sessions[2]}")).to_be_visible()
+    press(page, "What if it were not there?")
+    expect_lists(page, answer, "side-0", 10)
+    expect_lists(page, answer.without([2]), "side-1", 10)
+
+    press(page, "Back to the original")
+    expect_lists(page, answer, "side-1", 10)
+    run = sessrec.load(TSCIA)
+    walk = queries.stored_walk(run.dataset, SESSION)
+    press(page, "Move click 3 earlier")
+    swapped = [walk.items[at] for at in (0, 2, 1)]
+    expect_lists(page, run.answer(swapped, walk.time_at(3), {}), "side-1", 10)
+    press(page, "Remove click 1")
+    page.get_by_text("All neighbors the same age").click()
+    edited = run.answer(swapped[1:], walk.time_at(3), {}).with_equal_ages()
+    expect_lists(page, edited, "side-1", 10)
+    settled(page)
+    page.reload()
+    expect_lists(page, edited, "side-1", 10)
+
+
+def test_shop_in_the_live_demo(address, page):
+    def expect_shop(clicks, run=VOTE, hidden=()):
+        best = sessrec.recommend(run, clicks)
+        names = best.loc[~best["item"].isin(hidden), "name"][:8].tolist()
+        expect(page.locator(".large .card b")).to_have_text(names)
+        return best["item"]
+
+    page.goto(f"{address}/live")
+    expect(page.get_by_text("Popular in this shop")).to_be_visible()
+    page.get_by_label("Search the shop").fill("tent basic")
+    expect(page.locator(".st-key-catalog .card")).to_have_count(1)
+    page.locator(".st-key-catalog .card").click()
+    clicks = ["tent-basic", expect_shop(["tent-basic"])[1]]
+    page.locator(".large .card").nth(1).click()
+    expect_shop(clicks)
+    expect(page.locator(".reason").first).to_contain_text("(+")
+    choose(page, "Run", ICM)
+    page.get_by_text("Hide items already clicked").click()
+    expect_shop(clicks, ICM, clicks)
+    press(page, "Open in the explorer")
+    expect_lists(page, sessrec.explain(ICM, clicks))
+    press(page, "Live demo", "link")
+    press(page, "Undo")
+    expect_shop(clicks[:1], ICM, clicks[:1])
+    press(page, "Reset")
+    expect(page.get_by_text("Popular in this shop")).to_be_visible()
+
+
+def test_ablations_plot_a_sweep_and_lead_to_its_sessions(address, page):
     page.goto(f"{address}/ablations")
-    by_length = sessrec.evaluate("demo-intent-vote", by="length")["mrr@20"]
-    assert plotted(page, "by-length", "y")[:4] == pytest.approx(list(100 * by_length[:4]))
-    by_k = dict(zip(plotted(page, "by-k", "x"), plotted(page, "by-k", "y"), strict=True))
-    for k in (0, 10, 100):
-        expected = sessrec.evaluate("demo-intent-vote", settings={"k": k})["mrr@20"].item()
-        assert by_k[str(k)] == pytest.approx(100 * expected)
+    by_length = sessrec.evaluate(VOTE, by="length")["mrr@20"]
+    assert plotted(page, "curves", "y", VOTE)[:4] == pytest.approx(list(100 * by_length[:4]))
+    click_at(page, plot(page, "curves").locator(".scatterlayer .point").nth(2))
+    expect(page.get_by_text("After click 3 of")).to_be_visible()
+    expect_step(page, VOTE, 3, in_url(page, "session"))
+
+    press(page, "Ablations", "link")
+    press(page, "Memory size", "radio")
+    press(page, "Start the sweep")
+    expect(page.get_by_text("Sweeping memory")).to_be_visible()
+    points = plot(page, "curves").locator(".scatterlayer .point")
+    expect(points).to_have_count(4, timeout=120_000)
+    expected = 100 * sessrec.evaluate(ICM, settings={"memory": "all"})["mrr@20"].item()
+    assert plotted(page, "curves", "y", ICM)[-1] == pytest.approx(expected)
+    click_at(page, points.first)
+    expect(page.get_by_text("memory=1000")).to_be_visible()
+    session, step = in_url(page, "session"), int(in_url(page, "step"))
+    ranks = [
+        answer.rank_of(item)
+        for m in (1000, 10_000)
+        for answer, item in [answer_at(ICM, step, session, memory=m)]
+    ]
+    assert min(ranks) <= 20 < max(ranks)
+
+
+def test_compare_leads_to_a_disagreement(address, page):
+    page.goto(f"{address}/compare")
+    board, wins = (page.get_by_test_id("stDataFrame").nth(at) for at in (0, 1))
+    expect(board.get_by_test_id("glide-cell-1-0")).to_have_text(
+        with_interval(sessrec.evaluate(VOTE), "mrr@20")
+    )
+    gap = with_interval(sessrec.compare(VOTE, TSCIA, metrics=["mrr@20"]), "difference", signed=True)
+    expect(board.get_by_test_id("glide-cell-2-1")).to_have_text(gap)
+    click_row(page, wins, 1)
+    expect(page.locator(".st-key-side-1")).to_be_visible()
+    session, step = in_url(page, "session"), int(in_url(page, "step"))
+    (won, item), (lost, _) = (answer_at(run, step, session) for run in (VOTE, TSCIA))
+    assert won.rank_of(item) <= 20 < lost.rank_of(item)
+    expect_lists(page, won, "side-0", 10)
+    expect_lists(page, lost, "side-1", 10)
+
+
+def test_the_item_map_follows_the_session(address, page):
+    page.goto(f"{address}/map?session={SESSION}&step=2")
+    assert len(plotted(page, "item-map", "x", "clicks so far")) == 2
+    press(page, "Next →")
+    expect(plot(page, "item-map").get_by_text("3. ")).to_be_visible()
+    intent = answer_at(VOTE, 3)[0].intent["name"][:10].tolist()
+    assert [t.split(" · ")[0] for t in plotted(page, "item-map", "hovertext", "intent")] == intent
+
+
+def test_a_training_outlives_the_page_and_can_be_canceled(address, page):
+    page.goto(f"{address}/train?data=demo&model=narm&narm-fast-patience=999&narm-fast-epochs=x")
+    press(page, "Start training")
+    expect(page.get_by_text("epochs=x will not do")).to_be_visible()
+    page.get_by_role("textbox", name="epochs", exact=True).fill("999")
+    page.get_by_role("textbox", name="Name of the run").fill("endless")
+    press(page, "Start training")
+    expect(page.get_by_text("Validation Recall@20")).to_be_visible(timeout=90_000)
+    press(page, "Compare", "link")
+    page.goto(f"{address}/train?data=demo&model=stan")
+    press(page, "Cancel")
+    expect(page.get_by_text("was canceled")).to_be_visible()
+    assert "endless" not in RUNS.names()
+    press(page, "Start training")
+    press(page, "Open in the explorer")
+    expect_step(page, "demo-stan", 1)
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_a_fresh_server_opens_a_deep_link_and_only_on_loopback(demo, address, page, launcher):
-    run = sessrec.load("demo-tscia")
-    session = list(queries.suggested_sessions(run.dataset))[5]
-    with serve(launcher, demo[1]) as fresh:
-        page.goto(f"{fresh}/explorer?run=demo-tscia&session={session}&step=3")
-        expect_step(page, run, queries.stored_walk(run.dataset, session), 3)
+    session = sessrec.ranks(TSCIA).query("length == 3")["session"].iloc[5]
+    with serve(LAUNCHERS[launcher], demo[1]) as fresh:
+        page.goto(f"{fresh}/explorer?run={TSCIA}&session={session}&step=3&k-{TSCIA}=7")
+        expect_step(page, TSCIA, 3, session, k=7)
         expect(page.get_by_text("Building the demo")).to_be_hidden()
         # Still loopback, but a server that listened on every interface would answer here.
         assert not accepts("127.0.0.2", urlparse(fresh).port)
 
 
 def test_names_stay_text_and_mistakes_get_a_message(address, page):
-    name = "<b>x</b> ![y](y.png) **z** :red[w] $v$"
+    name, item = "=<b>x</b> ![y](y.png) **z** :red[w] $v$ \"'><img src=x>", "b\"'><i>"
+    clicks = ["a", item]
     sessrec.import_log(
-        logs.frame([(1, "ab"), (2, "ab")], [(3, "ab")]),
+        logs.frame([(1, clicks), (2, clicks)], [(3, clicks)]),
         name="odd",
-        catalog=pd.DataFrame({"item_id": ["b"], "name": [name]}),
+        catalog=pd.DataFrame({"item_id": [item], "name": [name], "category": [name]}),
     )
     sessrec.train("odd", name="odd", model="sknn")
     page.goto(f"{address}/explorer?run=odd")
-    assert metric(page, "True next item").inner_text().replace("\u2060", "") == name
+    expect(page.locator(".verdict b").first).to_have_text(f"★ {name}")
+    saved = pd.read_csv(downloaded(page, page.get_by_role("button", name="Recommendations")))
+    assert saved["name"].tolist() == ["a", f"'{name}"]
+    page.locator("button.neighbor").first.click()
+    assert name in page.get_by_text("it adds most to").inner_text().replace("\u2060", "")
+    press(page, "Live demo", "link")
+    page.locator(".large .card", has_text=name).click()
+    expect(page.locator(".chip")).to_have_text(name)
+    expect(page.locator(".stMain img, .stMain section i")).to_have_count(0)
     page.goto(f"{address}/explorer?{urlencode({'run': 'odd', 'session': '*none*'})}")
     expect(page.get_by_text("Session '*none*' is not in this dataset")).to_be_visible()
 
@@ -232,5 +392,5 @@ def test_neighbors_and_time_help_in_the_demo_shop(address):
         "demo", name="te", model="tscia-narm", settings={"time_encoding": False}
     )
     bare = sessrec.train("demo", name="bare", model="tscia-narm", settings={"k": 0})
-    assert mrr("demo-tscia") > max(mrr(timeless), mrr(bare)) + 0.005
-    assert mrr("demo-intent-vote") > max(mrr("demo-tscia"), mrr("demo-icm-sr"))
+    assert mrr(TSCIA) > max(mrr(timeless), mrr(bare)) + 0.005
+    assert mrr(VOTE) > max(mrr(TSCIA), mrr(ICM))

@@ -1,12 +1,21 @@
+import io
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import sessrec
 from sessrec.cli import main
+from sessrec.evaluation.exporting import with_interval
+from sessrec.evaluation.metrics import METRICS
+from sessrec.experiments.results import Results
+from sessrec.models.registry import MODELS
+from sessrec.workspace.plans import Plan
+from sessrec.workspace.runs import Run
 from tests import logs
 
 
@@ -43,10 +52,10 @@ def test_from_a_file_to_an_explanation(cli, model):
 
     scored = cli("evaluate r --by length --set k=2 --json")
     in_python = sessrec.evaluate("r", settings={"k": 2}).iloc[0]
-    assert {"examples": scored["examples"], **scored["metrics"]} == in_python.to_dict()
-    assert scored["by_length"] == sessrec.evaluate("r", by="length", settings={"k": 2}).to_dict(
-        "records"
-    )
+    assert scored["metrics"] == in_python[list(METRICS)].to_dict()
+    assert scored["intervals"]["mrr@5"] == in_python[["mrr@5_low", "mrr@5_high"]].tolist()
+    by_length = sessrec.evaluate("r", by="length", settings={"k": 2})
+    pd.testing.assert_frame_equal(pd.DataFrame(scored["by_length"]), by_length)
     assert sum(row["examples"] for row in scored["by_length"]) == examples
     assert f"{100 * in_python['mrr@20']:.2f}" in cli("evaluate r --set k=2")
 
@@ -63,6 +72,47 @@ def test_from_a_file_to_an_explanation(cli, model):
 
     printed = cli("recommend r i0 --top 40 --explain")
     assert "[bold]Boots[/]" in printed and ("own session" in printed or "encoder" in printed)
+
+
+def test_sweep_compare_and_export(cli):
+    cli("import log.csv --name shop")
+    cells = cli("sweep shop --model sknn --grid k=1,30 --json")["cells"]
+    assert [(cell["k"], cell["method"]) for cell in cells] == [(1, "retrained"), (30, "retrained")]
+    runs = " ".join(cell["run"] for cell in cells)
+    found = cli(f"compare {runs} --metric mrr@20 --json")
+    (difference,) = found["differences"]
+    assert difference["difference"] == pytest.approx(cells[0]["mrr@20"] - cells[1]["mrr@20"])
+    assert [run["recall@5"] for run in found["runs"]] == [cell["recall@5"] for cell in cells]
+    shown = f"{100 * difference['difference']:+.2f} [{100 * difference['difference_low']:+.2f}"
+    for format in ("table", "markdown", "latex"):
+        assert shown in cli(f"compare {runs} --format {format}")
+    table = pd.read_csv(io.StringIO(cli(f"compare {runs} --by repeat --format csv")))
+    assert table["repeat"].tolist() == ["new", "repeat"] * 2
+    ranks = pd.read_csv(io.StringIO(cli("evaluate shop-sknn-k=30 --ranks")))
+    assert (ranks["rank"] <= 5).mean() == pytest.approx(cells[1]["recall@5"])
+    assert "k=-1 will not do" in cli("sweep shop --model sknn --grid k=-1,2", code=1)
+    assert "shop-sknn-k=2" in cli("list")
+
+
+def test_reproduce_writes_every_table_and_figure_and_then_trains_nothing(cli, monkeypatch):
+    cli("import log.csv --name shop")
+    command = "reproduce shop --set epochs=1 --set dim=8 --paper-recipe shop --json"
+    files = cli(command)["files"]
+    wanted = ["icm-sr-table-2.tex", "tscia-table-2.md", "tscia-table-3.md", "icm-sr-figure-2.html"]
+    assert {*wanted, "tscia-figure-4.html", "tscia-figure-5.html"} < set(files)
+    results = Results.read(Path("reproduction"))
+    rows = results.models("shop")
+    assert rows["model"].tolist() == [*MODELS, "icm-sr"]
+    narm = sessrec.evaluate("shop-narm-epochs=1-dim=8")["mrr@10"].item()
+    assert re.search(
+        rf"\| narm .* {100 * narm:.2f}", Path("reproduction/tscia-table-3.md").read_text()
+    )
+    names = [f"shop-tscia-narm-epochs=1-dim=8{end}" for end in ("", "-time_encoding=false")]
+    gain = with_interval(sessrec.compare(*names), "difference", signed=True)[1]
+    assert gain in Path("reproduction/gain-from-time.md").read_text()
+    monkeypatch.delattr(Plan, "train")
+    monkeypatch.delattr(Run, "score")
+    assert cli(command)["files"] == files
 
 
 def test_the_default_model_takes_new_sessions(cli):
@@ -90,6 +140,17 @@ def test_the_default_model_takes_new_sessions(cli):
         ("train shop --name x --recipe paper", "comes from no paper"),
         ("evaluate bare --set dim=8", "fixed by training"),
         ("evaluate bare --set k=5", "trained with k=0"),
+        ("evaluate bare --metric hits", "no metric 'hits'"),
+        ("compare bare", "two or more"),
+        ("compare bare bare", "each of them once"),
+        ("sweep shop", "--grid k="),
+        ("sweep shop --grid kk=1", "no setting 'kk'"),
+        ("sweep shop --grid k=", "no list of values"),
+        ("sweep shop --grid seed=a", "whole numbers"),
+        ("sweep shop --grid k=1 --set k=2", "Keep one"),
+        ("sweep shop --grid dim=8 --rescore", "those are: k"),
+        ("reproduce shop --out .", "holds other files"),
+        ("reproduce shop --paper-recipe other", "not among"),
         ("recommend bare i1 --at yesterday", "not a time"),
         ("recommend bare i1 --top 0", "at least 1"),
     ],

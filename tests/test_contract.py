@@ -13,22 +13,23 @@ import pytest
 import torch
 
 import sessrec
-from sessrec.evaluation.ranks import rank_examples
+from sessrec.evaluation.ranks import MISS, rank_examples
 from sessrec.models.base import Prediction
 from sessrec.models.registry import MODELS
 from tests import logs
 
 TRAIN, TEST = logs.ring()
 every_model = pytest.mark.parametrize("model", MODELS)
+NEURAL = [model for model in MODELS if logs.is_neural(model)]
 KINDS = [(model, "fast") for model in MODELS]
-KINDS += [(model, "paper") for model in MODELS if model != "intent-vote"]
+KINDS += [(model, "paper") for model in NEURAL if model != "intent-vote"]
 every_kind = pytest.mark.parametrize(("model", "recipe"), KINDS)
 
 
 @cache
 def ring_run(model, recipe):
     settings = {"learning_rate": 0.02, "batch_size": 64} if recipe == "paper" else {}
-    settings = {} if model == "sknn" else {"epochs": 4, **settings}
+    settings = {"epochs": 4, **settings} if logs.is_neural(model) else {}
     return logs.trained(logs.frame(TRAIN, TEST), model, "ring", recipe, **settings)
 
 
@@ -43,7 +44,11 @@ def weights(run):
 
 def test_learns_a_known_structure(run):
     # Chance is 5 in 40. A model that is blind to order, as sknn is, gets about 0.7.
-    assert sessrec.evaluate(run)["recall@5"].item() > (0.8 if weights(run) else 0.6)
+    recall = sessrec.evaluate(run)["recall@5"].item()
+    if run.info.model in ("pop", "s-pop"):  # A walk seldom returns, and favors no item.
+        assert recall < 0.3
+    else:
+        assert recall > (0.8 if weights(run) else 0.6)
 
 
 def test_parts_sum_to_the_score(run):
@@ -81,11 +86,13 @@ def test_the_measured_rank_is_the_place_in_the_whole_list(run):
     for row in range(len(examples)):
         prefixes = examples.prefixes
         seen = items.ids(prefixes.items[prefixes.starts[row] : prefixes.stops[row]])
-        shown = run.answer(seen, prefixes.times[row], {}, top=40).recommendations["item"]
+        answer = run.answer(seen, prefixes.times[row], {}, top=40)
+        shown = answer.recommendations["item"]
         for place in (1, 21, 40):
             asked = examples[[row]]
             asked.targets[:] = items.numbers([shown[place - 1]])
-            assert rank_examples(run.model(), asked, run.config).item() == place
+            expected = place if place <= 40 - answer.filler_count else MISS
+            assert rank_examples(run.model(), asked, run.config).item() == expected
 
 
 def test_ties_are_no_hits(run, monkeypatch):
@@ -140,6 +147,27 @@ def test_threads_get_the_answers_that_they_would_get_alone(run):
             pd.testing.assert_series_equal(scores, ask(number), atol=1e-5)
 
 
+def test_leaving_out_the_last_neighbors_equals_asking_for_fewer(run):
+    if run.config.neighbor_count:
+        answer = sessrec.explain(run, ["i3", "i4"], settings={"k": 5}, top=40)
+        fewer = sessrec.explain(run, ["i3", "i4"], settings={"k": 3}, top=40)
+        pd.testing.assert_frame_equal(answer.without([3, 4]).recommendations, fewer.recommendations)
+        kept = answer.without([0, 2]).neighbors["session"]
+        assert kept.tolist() == answer.neighbors["session"][[1, 3, 4]].tolist()
+
+
+def test_equal_ages_leave_no_time_weight(run):
+    answer = sessrec.explain(run, ["i3", "i4"])
+    same = answer.with_equal_ages()
+    if "time_weight" in answer.neighbors:
+        np.testing.assert_allclose(same.neighbors["time_weight"], 1, atol=1e-4)
+        np.testing.assert_allclose(
+            answer.trace.neighbors.aging.weight, answer.neighbors["weight"], atol=1e-5
+        )
+    else:
+        pd.testing.assert_frame_equal(same.recommendations, answer.recommendations)
+
+
 def test_a_curve_over_k_equals_separate_evaluations(run):
     if not run.config.neighbor_count:
         with pytest.raises(sessrec.SessrecError, match="no setting 'k'"):
@@ -180,7 +208,7 @@ def test_training_looks_up_no_neighbor_from_the_future(model, recipe, monkeypatc
     monkeypatch.setattr(kind, method, watched)
     run = logs.trained(logs.frame(TRAIN[:80]), model, recipe=recipe)
     assert all(checked)
-    assert bool(checked) == bool(run.config.neighbor_count and weights(run))
+    assert bool(checked) == bool(getattr(kind, "HEAD", None) or method == "poll")
     assert all(value.isfinite().all() for value in weights(run).values())
 
 
@@ -203,7 +231,7 @@ def test_a_log_without_times_has_no_ages(model):
         sessrec.recommend(run, ["i3"], at="2024-01-01")
 
 
-@pytest.mark.parametrize("model", [name for name in MODELS if name != "sknn"])
+@pytest.mark.parametrize("model", NEURAL)
 def test_nan_is_an_error(model):
     run = logs.trained(logs.frame(TRAIN[:80], TEST), model)
     run.model().table[5] = torch.nan
@@ -227,6 +255,7 @@ def test_a_run_needs_nothing_but_its_folder(home, tmp_path, monkeypatch):
     expected = {model: shared["report"](logs.trained(log, model, model)) for model in MODELS}
     log.unlink()
     shutil.rmtree(home / "datasets")
+    shutil.rmtree(home / "scores")
     monkeypatch.setenv("SESSREC_HOME", str(home.rename(tmp_path / "moved")))
     script = REPORT + "print(json.dumps({name: report(name) for name in sys.argv[1:]}))"
     assert json.loads(subprocess.check_output([sys.executable, "-c", script, *MODELS])) == expected
@@ -243,7 +272,7 @@ def test_cpu_and_cuda_agree_wherever_a_run_was_trained(model, recipe, device):
     on_cpu, on_cuda = (sessrec.load("run", where) for where in ("cpu", "cuda"))
     scores = [logs.all_scores(run, ["i3", "i4"]) for run in (on_cpu, on_cuda)]
     pd.testing.assert_series_equal(*scores, atol=2e-3)
-    pd.testing.assert_frame_equal(sessrec.evaluate(on_cpu), sessrec.evaluate(on_cuda), atol=0.02)
+    assert (on_cpu.rank_test({}) != on_cuda.rank_test({})).mean() < 0.02
     answer = sessrec.explain(on_cuda, ["i3", "i4"], top=1)
     item, score = answer.recommendations.loc[0, ["item", "score"]]
     assert answer.parts([item])["value"].sum() == pytest.approx(score, abs=1e-3)

@@ -105,7 +105,7 @@ def test_tscia_parts_go_to_the_neighbor_and_term_that_they_name(data):
     with torch.no_grad():
         evidence = model.look_up(data.test.examples().prefixes[-1:], model.config)
         evidence.bank[evidence.slots[0, 1]] = 0  # The second neighbor has no content,
-        model.head.time.bias.copy_(-model.head.time.weight[:, 0] * evidence.log_ages[0, 3])
+        model.head.time.bias.copy_(-model.head.time.weight[:, 0] * evidence.ages[0, 3].log1p())
         trace = model.decide(evidence).trace(0)  # and the fourth has no time vector.
     sizes = np.abs(trace.values(np.arange(data.items.known))).max(0)
     empty = [part for part, size in zip(trace.parts, sizes, strict=True) if size < 1e-6]

@@ -7,7 +7,8 @@ import torch
 import sessrec
 from sessrec.data.preparing import prepare
 from sessrec.data.reading import read_clicks
-from sessrec.evaluation.ranks import ranks_in, ranks_of, top_items
+from sessrec.evaluation.lists import top_lists
+from sessrec.evaluation.ranks import ranks_in, ranks_of
 from sessrec.models.intent_vote import IntentVote, IntentVoteConfig
 from sessrec.models.tally import COLUMNS
 from sessrec.training import rare_items
@@ -79,7 +80,7 @@ def test_the_shortlist_gives_the_ranks_of_the_whole_catalog(data, model):
         )
     for count in (1, 3, 30):
         expected = prediction.scores[0].argsort(descending=True, stable=True)[:count]
-        assert top_items(prediction, count)[0].tolist() == expected.tolist()
+        assert top_lists(prediction, count)[0][0].tolist() == expected.tolist()
 
 
 def test_a_later_date_changes_nothing_once_every_session_has_ended():

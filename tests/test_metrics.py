@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessrec.evaluation import metrics, ranks
+from sessrec.evaluation.lists import top_lists
 from sessrec.models.base import Prediction
 
 
@@ -16,11 +17,6 @@ def test_metrics_by_hand():
     assert result["ndcg@10"] == pytest.approx((1 + 1 / 3) / 5)
 
 
-def test_groups_average_their_own_examples():
-    table = metrics.by_group(np.array([1, 2, 99]), np.array([3, 1, 3]), "length")
-    assert table[["length", "examples", "mrr@5"]].to_numpy().tolist() == [[1, 1, 0.5], [3, 2, 0.5]]
-
-
 def test_equal_scores_give_chance_recall():
     found = ranks.ranks_of(torch.zeros(100, 100), np.arange(100))
     assert metrics.overall(found)["recall@20"] == pytest.approx(0.2)
@@ -30,9 +26,9 @@ def test_equal_scores_give_chance_recall():
 def test_ranks_and_lists_follow_a_plain_sort(values, top):
     order = sorted(range(len(values)), key=lambda item: (-values[item], item))
     scores = torch.tensor(values)
-    assert (
-        ranks.top_items(Prediction(scores[None].__getitem__, None), top)[0].tolist() == order[:top]
-    )
+    prediction = Prediction(scores.repeat(2, 1).__getitem__, None)
+    for count in (top, 1000):
+        assert top_lists(prediction, count)[0].tolist() == [order[:count]] * 2
     for count in (ranks._count_ahead, ranks._count_ahead_on_cpu):
         ahead = count(scores.repeat(len(values), 1), np.array(order))
         assert ahead.tolist() == list(range(len(values)))

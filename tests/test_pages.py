@@ -1,55 +1,177 @@
 """Pages draw whatever a run holds, including runs with little to show."""
 
+import re
 from pathlib import Path
-from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
+import sessrec
+from sessrec.experiments.item_map import item_map
 from sessrec.models.registry import MODELS
-from sessrec.ui import state
+from sessrec.ui import queries, state, widgets
+from sessrec.ui.neighbor_map import neighbor_map
+from sessrec.ui.reasons import reasons
+from sessrec.ui.tables import readable_neighbors
+from sessrec.ui.what_if import WhatIf
 from tests import logs
 
-LOG = logs.frame(*logs.ring(40))
+TRAIN, TEST = logs.ring(40)
+LOG = logs.frame(TRAIN, TEST)
+VIEWS = ["Prediction", "Neighbors", "Score", "Whole session", "What if", "Two runs"]
 
 
 @pytest.fixture
 def open_page(monkeypatch):
-    """Opens a page without building the demo."""
-    built = SimpleNamespace(finished=SimpleNamespace(is_set=lambda: True), error=None)
-    monkeypatch.setattr(state, "demo_build", lambda: built)
+    """Opens a page without building the demo. `markup` has what its surfaces show."""
+    shown = {}
+    monkeypatch.setattr(state, "demo_job", lambda: None)
+    monkeypatch.setattr(st, "get_option", lambda _: "127.0.0.1")
+    monkeypatch.setattr(widgets, "surface", lambda markup, key, **_: shown.update({key: markup}))
 
-    def opened(page, **query):
+    def opened(page, errors=0, **query):
+        shown.clear()
         app = AppTest.from_file(Path(__file__).parents[1] / "app.py", default_timeout=60)
         app.switch_page(f"pages/{page}.py")
         app.query_params.update(query)
         assert not app.run().exception
+        assert len(app.error) == errors, [error.value for error in app.error]
+        app.markup = dict(shown)
         return app
 
     return opened
 
 
-@pytest.mark.parametrize("timed", [True, False])
+def charts(app):
+    return len(app.get("plotly_chart"))
+
+
 @pytest.mark.parametrize("model", MODELS)
-def test_every_model_has_its_views(open_page, model, timed):
-    run = logs.trained(LOG if timed else LOG.drop(columns="time"), model)
-    has_neighbors = bool(run.config.neighbor_count)
-    charts = 1 + has_neighbors + (timed and model.startswith(("tscia", "intent-vote")))
-    assert len(open_page("explorer").get("plotly_chart")) == charts
-    assert len(open_page("ablations").get("plotly_chart")) == 1 + has_neighbors
-    for query in ({"k-run": "0"}, {"source": "Type your own", "clicks": "unknown"}):
-        assert len(open_page("explorer", **query).get("plotly_chart")) == 1
+def test_every_model_has_its_views(open_page, model):
+    run = logs.trained(LOG, model)
+    sessrec.train("run", name="z", model="pop")
+    has_neighbors, has_intent = bool(run.config.neighbor_count), model.startswith(("icm", "intent"))
+    has_ages = model.startswith(("tscia", "intent", "stan"))
+    views = {view: open_page("explorer", view=view, rival="z", neighbor="1") for view in VIEWS}
+    assert ("<svg" in views["Prediction"].markup["lists"]) == has_neighbors
+    assert ("Intent" in views["Prediction"].markup["lists"]) == has_intent
+    assert ("opened" in views["Neighbors"].markup) == has_neighbors
+    assert charts(views["Neighbors"]) == 2 * (has_ages or model.startswith("icm"))
+    assert charts(views["Score"]) == 1
+    assert charts(views["Whole session"]) == 1 + has_intent
+    assert "side-1" in views["What if"].markup and "z: rank" in views["Two runs"].markup["side-1"]
+    assert open_page("live", cart="i1,i2").markup["recommended"].count("reason") == 8
 
 
-def test_a_step_past_the_end_opens_the_session_anyway(open_page):
+@pytest.mark.parametrize("model", ["intent-vote", "icm-sr", "tscia-narm", "stan"])
+def test_steps_with_little_to_show(open_page, model):
+    logs.trained(LOG, model, "timed")
+    logs.trained(LOG.drop(columns="time"), model, "untimed")
+    for query in (
+        {"run": "untimed"},
+        {"run": "timed", "days": "-9", "equal_ages": "true"},
+        {"run": "timed", "k-timed": "0", "without": "train1"},
+        {"run": "timed", "source": "Type your own", "clicks": "unknown"},
+    ):
+        for view in VIEWS[:5]:
+            assert open_page("explorer", view=view, **query).markup["verdict"]
+
+
+def test_results_pages_show_stored_and_recorded_runs(open_page):
+    assert charts(open_page("ablations")) == 1 and charts(open_page("compare")) == 2
+    for vary in ("Neighbors (k)", "Intent items (K)", "Memory size", "Time encoding"):
+        assert charts(open_page("ablations", vary=vary)) == 1
+    logs.trained(LOG, "icm-sr")
+    sessrec.train("run", name="z", model="sknn")
+    for by in ("Session length", "Popularity"):
+        assert len(open_page("compare", slice=by).dataframe) == 2
+    assert "Start the sweep" in [b.label for b in open_page("ablations", vary="Memory size").button]
+    assert "None of these" in open_page("ablations", vary="Time encoding").info[0].value
+    assert charts(open_page("map")) == 1
+    assert "no item vectors" in open_page("map", errors=1, run="z").error[0].value
+
+
+@pytest.mark.parametrize("step", ["999", "0", "-1", "x", "9" * 5000])
+def test_any_step_opens_the_session(open_page, step):
     logs.trained(LOG, "sknn")
-    step = open_page("explorer", step="999").number_input(key="step")
-    assert 1 <= step.value <= step.max
+    assert "Next came" in open_page("explorer", step=step).markup["verdict"]
 
 
 def test_empty_states_say_what_to_do(open_page):
-    for page in ("explorer", "ablations"):
-        assert "sessrec train" in open_page(page).info[0].value
+    for page in ("explorer", "live", "map"):
+        assert "Train page" in open_page(page).info[0].value
+    assert "no dataset" in open_page("train").info[0].value
     logs.trained(LOG[LOG["split"] == "train"], "sknn")
-    assert "Type your own" in open_page("explorer").info[0].value
-    assert "no test session" in open_page("ablations").error[0].value
+    assert "type your own" in open_page("explorer").info[0].value
+    assert "no test session" in open_page("ablations", errors=1).error[0].value
+
+
+def test_a_fault_is_a_message(open_page, monkeypatch):
+    logs.trained(LOG, "sknn")
+    monkeypatch.setattr(WhatIf, "answer", lambda *_: 1 / 0)
+    assert "ZeroDivisionError" in open_page("explorer", errors=1).error[0].value
+
+
+def test_beyond_loopback_nothing_can_be_started(open_page, monkeypatch):
+    logs.trained(LOG, "sknn")
+    monkeypatch.setattr(st, "get_option", lambda _: "0.0.0.0")
+    for allowed in (False, True):
+        if allowed:
+            monkeypatch.setenv("SESSREC_ALLOW_WRITES", "1")
+        for page in (open_page("train"), open_page("ablations", vary="Neighbors (k)")):
+            assert any(button.label.startswith("Start") for button in page.button) == allowed
+
+
+def test_the_finder_opens_a_step_that_matches(open_page):
+    logs.trained(logs.frame(*logs.ring(200)), "pop")
+    ranks = sessrec.ranks("run").set_index(["session", "length"])["rank"]
+    for outcome in ("Hit", "Miss"):
+        found = open_page("explorer", outcome=outcome, length="2").query_params
+        assert found["step"] == "2"
+        assert (ranks[found["session"], 2] <= 20) == (outcome == "Hit")
+    dataset = sessrec.load("run").dataset
+    count, found = queries.matching_sessions(dataset, queries.holding(dataset, "i3"))
+    expected = {f"test{n}" for n, (_, items) in enumerate(logs.ring(200)[1]) if "i3" in items}
+    assert set(found) == expected and count == len(expected) > 0
+
+
+def test_what_if_equals_asking_that_way():
+    run = logs.trained(LOG, "tscia-narm")
+    time = TEST[0][0][0]
+    edited = WhatIf({"k": 2}, -0.01, clicks=["i5", "i4"]).answer(run, ["i1"], time)
+    asked = sessrec.explain(run, ["i5", "i4"], at=time - 864, settings={"k": 2})
+    assert edited.recommendations.equals(asked.recommendations)
+    first, second = asked.neighbors["session"]
+    fewer = WhatIf({"k": 2}, without=[first]).answer(run, ["i5", "i4"], time - 864)
+    assert fewer.neighbors["session"].tolist() == [second]
+
+
+def test_reasons_quote_the_parts():
+    run = logs.trained(logs.frame([(1, "ab"), (2, "abc"), (3, "d")]), "sknn")
+    found = reasons(sessrec.explain(run, ["a"]).trace, run.dataset.items.numbers(list("bcd")))
+    assert found[:2] == ["2 similar sessions (+1.3)", "1 similar session (+0.58)"]
+    assert "fills the list" in found[2]
+
+
+def test_the_neighbor_map_places_each_neighbor():
+    run = logs.trained(logs.frame(*logs.ring()), "stan", k=30)
+    table = readable_neighbors(sessrec.explain(run, ["i1", "i2"]), [], run.dataset.items.names)
+    marks = re.findall(
+        r'cx="(.*?)%" cy="(.*?)" r="(.*?)".*?data-value="(\d+)"', neighbor_map(table, "red")
+    )
+    x, y, radius, number = np.array(marks, float).T
+    table = table.iloc[number.astype(int) - 1]
+    for drawn, column in ((x, "age"), (-y, "similarity"), (radius**2, "weight")):
+        assert np.corrcoef(drawn, table[column])[0, 1] > 0.995
+
+
+def test_the_item_map_keeps_close_items_close():
+    run = logs.trained(logs.frame(*logs.ring()), "icm-sr", epochs=4)
+    places = item_map(run, np.array([0])).set_index("item").loc[[f"i{n}" for n in range(40)]]
+    points = places[["x", "y"]].to_numpy()
+    beside, across = (
+        np.linalg.norm(points - np.roll(points, n, 0), axis=1).mean() for n in (1, 20)
+    )
+    assert beside < 0.6 * across

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from sessrec.cli import dashboard, data, models
-from sessrec.cli.options import Device, DeviceName, Host, Port
+from sessrec.cli import dashboard, data, experiments, models, results
+from sessrec.cli.options import AllowWrites, Device, DeviceName, Host, Port
 from sessrec.errors import SessrecError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -17,8 +17,11 @@ cli.command("list")(data.list_workspace)
 cli.command("train")(models.train)
 cli.command("extend")(data.extend)
 cli.command("demo")(models.demo)
-cli.command("evaluate")(models.evaluate)
+cli.command("evaluate")(results.evaluate)
+cli.command("compare")(results.compare)
 cli.command("recommend")(models.recommend)
+cli.command("sweep")(experiments.sweep)
+cli.command("reproduce")(experiments.reproduce)
 
 
 @cli.callback(invoke_without_command=True)
@@ -26,6 +29,7 @@ def _default(
     context: typer.Context,
     port: Port = None,
     host: Host = None,
+    allow_writes: AllowWrites = False,
     device: Device = DeviceName.auto,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
@@ -34,8 +38,8 @@ def _default(
         print(version("sessrec"))
         raise typer.Exit
     if context.invoked_subcommand is None:
-        dashboard.app(port, host, device)
-    elif port or host or device != DeviceName.auto:
+        dashboard.app(port, host, allow_writes, device)
+    elif port or host or allow_writes or device != DeviceName.auto:
         raise SessrecError(
             f"Put the options after the command: sessrec {context.invoked_subcommand} ..."
         )

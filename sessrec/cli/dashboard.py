@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-from sessrec.cli.options import Device, DeviceName, Host, Port
-
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+from sessrec.cli.options import AllowWrites, Device, DeviceName, Host, Port
+from sessrec.ui import LOOPBACK
 
 
 def _entry_script() -> Path:
@@ -15,7 +14,12 @@ def _entry_script() -> Path:
     return installed if installed.exists() else package.parent / "app.py"
 
 
-def app(port: Port = None, host: Host = None, device: Device = DeviceName.auto) -> None:
+def app(
+    port: Port = None,
+    host: Host = None,
+    allow_writes: AllowWrites = False,
+    device: Device = DeviceName.auto,
+) -> None:
     """Open the dashboard."""
     from streamlit.web import cli as streamlit
 
@@ -24,12 +28,14 @@ def app(port: Port = None, host: Host = None, device: Device = DeviceName.auto) 
 
         choose_device(device)  # Refuse here, where the user typed it, and not in the browser.
     os.environ["SESSREC_DEVICE"] = device
+    if allow_writes:
+        os.environ["SESSREC_ALLOW_WRITES"] = "1"
     # The rest of the server's settings are in .streamlit/config.toml beside the entry script.
     arguments = ["run", str(_entry_script())]
     if port:
         arguments += ["--server.port", str(port)]
     if host:
         arguments += ["--server.address", host]
-        if host not in _LOOPBACK:
+        if host not in LOOPBACK:
             arguments += ["--server.allowedHosts", "*"]
     streamlit.main(arguments, prog_name="streamlit")

@@ -1,48 +1,34 @@
-"""`sessrec train`, `demo`, `evaluate` and `recommend`."""
+"""`sessrec train`, `demo` and `recommend`."""
 
 import sys
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sessrec.cli.options import Assignments, Device, DeviceName, Json, RunName, parse_settings
-from sessrec.cli.output import print_json, print_table, progress_bars, records
+from sessrec.cli.options import (
+    Assignments,
+    Device,
+    DeviceName,
+    Json,
+    ModelName,
+    Recipe,
+    RecipeName,
+    RunName,
+    parse_settings,
+)
+from sessrec.cli.output import heading, print_json, print_table, progress_bars, records
 
 if TYPE_CHECKING:
     from sessrec.evaluation.answers import Answer
-    from sessrec.workspace.runs import Run
 
 _ROWS_SHOWN = 10
-
-
-class Recipe(StrEnum):
-    fast = "fast"
-    paper = "paper"
-
-
-class Slice(StrEnum):
-    length = "length"
-
-
-def _heading(run: "Run", changes: dict[str, str]) -> dict[str, Any]:
-    """What every result says of where it came from."""
-    return {
-        "run": run.name,
-        "model": run.info.model,
-        "recipe": run.info.recipe,
-        "dataset": run.info.dataset,
-        "settings": run.config.for_scoring(changes).model_dump(),
-    }
 
 
 def train(
     dataset: Annotated[str, typer.Argument(help="An imported dataset.")],
     name: Annotated[str, typer.Option(help="What to call the run.")],
-    model: Annotated[
-        str, typer.Option(help="Or such as icm-sr, tscia-narm or sknn.")
-    ] = "intent-vote",
-    recipe: Annotated[Recipe, typer.Option(help="paper keeps the printed settings.")] = Recipe.fast,
+    model: ModelName = "intent-vote",
+    recipe: Recipe = RecipeName.fast,
     assignments: Assignments = None,
     seed: Annotated[int, typer.Option(help="On a CPU, the same seed gives the same run.")] = 0,
     device: Device = DeviceName.auto,
@@ -63,7 +49,7 @@ def train(
             progress=progress,
         )
     if as_json:
-        print_json({**_heading(run, {}), **run.info.model_dump(mode="json")})
+        print_json({**heading(name, run.info, {}), **run.info.model_dump(mode="json")})
     else:
         print(f"Trained {run.describe()} in {run.info.seconds:.0f} s on the {run.info.device}.")
         print(f"Next: sessrec evaluate {name}")
@@ -79,34 +65,6 @@ def demo(device: Device = DeviceName.auto, as_json: Json = False) -> None:
         print_json({"dataset": DATASET, "runs": list(DEMO_RUNS)})
     else:
         print(f"The simulated dataset {DATASET} is ready, with the runs {', '.join(DEMO_RUNS)}.")
-
-
-def evaluate(
-    name: RunName,
-    by: Annotated[Slice | None, typer.Option(help="Also split by the prefix's length.")] = None,
-    assignments: Assignments = None,
-    device: Device = DeviceName.auto,
-    as_json: Json = False,
-) -> None:
-    """Score a run on its test sessions."""
-    import pandas as pd
-
-    from sessrec import api
-    from sessrec.evaluation import metrics
-
-    run, changes = api.load(name, device), parse_settings(assignments)
-    with progress_bars() as progress:
-        ranks = run.rank_test(changes, progress=progress)[0]
-    overall = metrics.overall(ranks)
-    lengths = metrics.by_group(ranks, run.test_examples.lengths, "length")
-    if as_json:
-        slices = {"by_length": records(lengths)} if by else {}
-        print_json({**_heading(run, changes), "examples": len(ranks), "metrics": overall, **slices})
-        return
-    table = pd.DataFrame([{"length": "all", "examples": len(ranks), **overall}])
-    table = pd.concat([table, lengths]) if by else table.drop(columns="length")
-    table[list(metrics.METRICS)] *= 100
-    print_table(f"{run.describe(changes)}, test set, in %", table, decimals=2)
 
 
 def recommend(
@@ -131,7 +89,7 @@ def recommend(
     if answer.notice:
         print(answer.notice, file=sys.stderr)
     if as_json:
-        print_json({**_heading(run, changes), **_as_document(answer, explain)})
+        print_json({**heading(name, run.info, changes), **_as_document(answer, explain)})
         return
     print_table(run.describe(changes), answer.recommendations)
     if explain:

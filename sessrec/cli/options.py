@@ -14,12 +14,37 @@ class DeviceName(StrEnum):
     cuda = "cuda"
 
 
+class RecipeName(StrEnum):
+    fast = "fast"
+    paper = "paper"
+
+
+class FormatName(StrEnum):
+    table = "table"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+ModelName = Annotated[str, typer.Option(help="Or such as icm-sr, tscia-narm or sknn.")]
+Recipe = Annotated[RecipeName, typer.Option(help="paper keeps the printed settings.")]
+Format = Annotated[FormatName, typer.Option(help="How to print tables.")]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option("--metric", help="Such as ndcg@10. Repeatable; default: recall@20 and mrr@20."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, and not here.")
+]
 Device = Annotated[
     DeviceName, typer.Option(help="Where models run; auto takes a GPU if there is one.")
 ]
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A trained run.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="The dashboard's port.")]
 Host = Annotated[str | None, typer.Option(help="The address to listen on, if not loopback.")]
+AllowWrites = Annotated[
+    bool, typer.Option("--allow-writes", help="With --host, let visitors upload and train.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Assignments = Annotated[
     list[str] | None,
@@ -27,11 +52,11 @@ Assignments = Annotated[
 ]
 
 
-def parse_settings(assignments: list[str] | None) -> dict[str, str]:
+def parse_settings(assignments: list[str] | None, flag: str = "--set") -> dict[str, str]:
     settings = {}
     for assignment in assignments or []:
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise SessrecError(f"--set {assignment} has no value. Write it as KEY=VALUE.")
+            raise SessrecError(f"{flag} {assignment} has no value. Write it as KEY=VALUE.")
         settings[key.strip()] = value.strip()
     return settings

@@ -1,7 +1,8 @@
 """Results go to stdout, as JSON or as tables; progress goes to stderr."""
 
 import json
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +17,24 @@ from sessrec.progress import Progress
 if TYPE_CHECKING:
     import pandas as pd
 
+    from sessrec.workspace.runs import RunInfo
+
+_MOST_BARS = 16
+
 
 def print_json(document: dict[str, Any]) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def heading(run: str, info: "RunInfo", changes: dict[str, str]) -> dict[str, Any]:
+    """What every result says of where it came from."""
+    return {
+        "run": run,
+        "model": info.model,
+        "recipe": info.recipe,
+        "dataset": info.dataset,
+        "settings": info.config.for_scoring(changes).model_dump(),
+    }
 
 
 def records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
@@ -41,6 +57,20 @@ def print_table(title: str, frame: "pd.DataFrame", decimals: int = 3) -> None:
     console.print(Text(title, style="bold"), table)
 
 
+def print_results(title: str, frame: "pd.DataFrame", metrics: Sequence[str], format: str) -> None:
+    """CSV has every column, as fractions. The others show these metrics, in percent."""
+    from sessrec.evaluation.exporting import export, readable
+
+    if format == "table":
+        print_table(f"{title}, in % with 95% intervals", readable(frame, metrics))
+    else:
+        print(title, file=sys.stderr)
+        print(
+            export(frame if format == "csv" else readable(frame, metrics), format),
+            end="" if format == "csv" else "\n",
+        )
+
+
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """One bar for each step, with its time left. Off a terminal, one line as each step begins."""
@@ -61,7 +91,9 @@ def progress_bars() -> Iterator[Progress]:
             tasks[step] = display.add_task(step, total=total)
             if not console.is_terminal:
                 console.print(Text(step))
-        display.update(tasks[step], completed=done, total=total)
+        # A sweep has thousands of steps: the finished ones make way.
+        is_shown = done < total or len(tasks) < _MOST_BARS
+        display.update(tasks[step], completed=done, total=total, visible=is_shown)
 
     with display:
         yield report

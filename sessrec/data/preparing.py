@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sessrec.data.arrays import Flags, Floats, Ints, offsets_of
-from sessrec.data.dataset import Dataset
+from sessrec.data.dataset import Dataset, hold_out_latest
 from sessrec.data.sessions import Sessions
 from sessrec.data.times import DAY
 from sessrec.data.vocabulary import Vocabulary
@@ -84,6 +84,17 @@ def numbered(
         _vocabulary(item_ids[ranked], popularity[ranked], catalog),
         timed,
     )
+
+
+def validation_split(dataset: Dataset) -> Dataset:
+    """The training sessions alone, with their latest tenth as the test set."""
+    is_held_out = np.zeros(len(dataset.sessions), bool)
+    is_held_out[hold_out_latest(dataset.train)[1].numbers] = True
+    catalog = dataset.items.table.drop(columns="train_clicks")
+    codes, item_ids = pd.factorize(catalog["item_id"], sort=True)
+    sessions = replace(dataset.train, items=codes[dataset.train.items])
+    split = numbered(sessions, dataset.session_ids, is_held_out, item_ids, catalog, dataset.timed)
+    return replace(split, simulated=dataset.simulated)
 
 
 def _in_order(clicks: pd.DataFrame, session_codes: Ints, item_codes: Ints) -> Sessions:

@@ -47,6 +47,19 @@ class Vocabulary:
         """Each id's name. An id that is not in the log stands for itself."""
         return _Names(zip(self.table["item_id"].tolist(), self.table["name"].tolist(), strict=True))
 
+    @cached_property
+    def _searched(self) -> "pd.Series[str]":
+        known = self.table[: self.known]
+        return (known["name"] + " " + known["item_id"] + " " + known["category"]).str.lower()
+
+    def search(self, words: str, most: int) -> Ints:
+        """Known items with all the words in name, id or category: that id, then by clicks."""
+        found = self._searched
+        for word in words.lower().split():
+            found = found[found.str.contains(word, regex=False)]
+        exact = [number for number in self.numbers([words.strip()]) if number < self.known]
+        return np.array(list(dict.fromkeys([*exact, *found.index[:most]]))[:most], np.int64)
+
     def numbers(self, ids: Sequence[str]) -> Ints:
         """Each id's number; an id that is not in the log gets one past the last."""
         unknown = len(self)

@@ -1,7 +1,8 @@
 """One session's recommendations and their explanation, as frames in the user's own ids."""
 
+import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,10 +15,12 @@ from sessrec.data.arrays import Ints, Singles
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Prefixes
 from sessrec.errors import SessrecError
-from sessrec.evaluation.ranks import MISS, ranks_in, top_items
-from sessrec.models.base import Prediction, Recommender
+from sessrec.evaluation.lists import top_lists
+from sessrec.evaluation.ranks import MISS, ranks_in
+from sessrec.models.base import Evidence, Prediction, Recommender
 from sessrec.models.config import Config
-from sessrec.models.trace import Part, Trace
+from sessrec.models.counting import in_one_part
+from sessrec.models.trace import Trace
 
 _TEXT = pd.StringDtype(na_value=np.nan)
 
@@ -42,15 +45,44 @@ class Answer:
         self.is_fallback = not known.any()
         """True if no item was known, so that the recommendations are just the popular items."""
         self._too_early = settings.neighbor_count > 0 and time <= model.sessions.ended[0]
-        if self.is_fallback:
-            clicks = dataset.items.table["train_clicks"].to_numpy()[: model.item_count]
-            shares = (clicks / clicks.sum()).astype(np.float32)
-            trace = Trace([Part("popularity")], lambda items: shares[items, None])
-            self._prediction = Prediction(
-                torch.from_numpy(shares)[None].__getitem__, lambda _: trace
-            )
-        else:
-            self._prediction = model.predict(Prefixes.single(numbers[known], time), settings)
+        self._evidence: Evidence | None = None
+        if not self.is_fallback:
+            with torch.inference_mode():
+                self._evidence = model.look_up(Prefixes.single(numbers[known], time), settings)
+
+    def _rerun(self, edit: Callable[[Evidence], Evidence]) -> "Answer":
+        twin = copy.copy(self)
+        for name, member in vars(Answer).items():
+            if isinstance(member, cached_property):
+                vars(twin).pop(name, None)
+        twin._evidence = self._evidence and edit(self._evidence)
+        return twin
+
+    def without(self, neighbors: Collection[int]) -> "Answer":
+        """A real rerun without these rows of `neighbors`. No others take their place."""
+        return self._rerun(lambda evidence: evidence.without(neighbors))
+
+    def with_equal_ages(self) -> "Answer":
+        """A real rerun with the same neighbors, which the model takes all to be equally old."""
+        return self._rerun(Evidence.with_equal_ages)
+
+    @cached_property
+    @torch.inference_mode()
+    def _prediction(self) -> Prediction:
+        if self._evidence:
+            return self._model.decide(self._evidence)
+        clicks = self._dataset.items.table["train_clicks"].to_numpy()[: self._model.item_count]
+        return in_one_part((clicks / clicks.sum()).astype(np.float32)[None], "popularity")
+
+    @cached_property
+    def _best(self) -> tuple[Ints, Singles]:
+        items, scores = top_lists(self._prediction, self._top)
+        return items[0], scores[0]
+
+    @property
+    def filler_count(self) -> int:
+        """How many items at the list's end have no vote, and are there for their popularity."""
+        return int((self._best[1] <= self._prediction.floor).sum())
 
     @property
     def notice(self) -> str | None:
@@ -61,6 +93,11 @@ class Answer:
             sentences.append(f"Skipped, because no training session has them: {skipped}.")
         if self.is_fallback:
             sentences.append("No item of the session is known, so these are the popular items.")
+        if self.filler_count:
+            sentences.append(
+                f"The last {self.filler_count} items have no vote. They are popular items that "
+                "fill the list, and never count as hits."
+            )
         if self._too_early:
             sentences.append(
                 "No indexed session ended before this time, so there are no neighbors."
@@ -74,7 +111,7 @@ class Answer:
     @cached_property
     def recommendations(self) -> pd.DataFrame:
         """`rank`, `item`, `name`, `category` and `score`, best first."""
-        return self._ranked(*top_items(self._prediction, self._top))
+        return self._ranked(*self._best)
 
     def rank_of(self, item: str) -> int | None:
         """The item's place in the whole catalog, or None if the model cannot recommend it."""
@@ -91,7 +128,7 @@ class Answer:
 
     @cached_property
     def neighbors(self) -> pd.DataFrame:
-        """One row for each neighbor, most similar first. Empty if there are none."""
+        """One row for each neighbor, best first. Empty if there are none."""
         found = self.trace.neighbors
         if found is None:
             return pd.DataFrame(columns=["session", "items", "similarity", "age_seconds", "weight"])

@@ -1,12 +1,27 @@
 """Recall, MRR and NDCG from each example's rank."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from sessrec.data.arrays import Ints
+from sessrec.errors import SessrecError
 
 CUTOFFS = (5, 10, 20)
 METRICS = tuple(f"{name}@{cutoff}" for name in ("recall", "mrr", "ndcg") for cutoff in CUTOFFS)
+HEADLINE = ("recall@20", "mrr@20")
+
+
+def title(metric: str) -> str:
+    return metric.capitalize() if metric.startswith("recall") else metric.upper()
+
+
+def chosen(names: Sequence[str]) -> list[str]:
+    """A user's choice of metrics, checked and without repeats."""
+    if unknown := [name for name in names if name not in METRICS]:
+        raise SessrecError(f"There is no metric {unknown[0]!r}. Use: {', '.join(METRICS)}.")
+    return list(dict.fromkeys(names))
 
 
 def per_example(ranks: Ints) -> pd.DataFrame:
@@ -27,9 +42,3 @@ def per_example(ranks: Ints) -> pd.DataFrame:
 
 def overall(ranks: Ints) -> dict[str, float]:
     return {str(name): float(mean) for name, mean in per_example(ranks).mean().items()}
-
-
-def by_group(ranks: Ints, groups: Ints, name: str) -> pd.DataFrame:
-    """One row for each group: its value under `name`, `examples`, and every metric."""
-    grouped = per_example(ranks).groupby(pd.Series(groups, name=name))
-    return pd.concat([grouped.size().rename("examples"), grouped.mean()], axis=1).reset_index()

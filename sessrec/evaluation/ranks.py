@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sessrec.data.arrays import Ints, Singles, slices
+from sessrec.data.arrays import Flags, Ints, Singles, slices
 from sessrec.data.sessions import Examples
-from sessrec.errors import SessrecError
+from sessrec.evaluation.lists import reject_nan, top_lists
 from sessrec.models.base import Prediction, Recommender
 from sessrec.models.config import Config
 from sessrec.models.tensors import rows_per_product, to_device, to_host
@@ -20,40 +20,19 @@ from sessrec.progress import Progress, silent
 MISS = np.iinfo(np.int64).max
 """The rank of a target that the model cannot recommend."""
 
+LIST_LENGTH = 20
+
 _NEIGHBORS_PER_LOOKUP = 2**22
 
 
-def _reject_nan(found: bool) -> None:
-    if found:
-        raise SessrecError(
-            "The model's scores are not numbers (NaN). Train it again with a lower learning_rate."
-        )
-
-
-def top_items(prediction: Prediction, count: int) -> tuple[Ints, Singles]:
-    """The best `count` items of the first query, in order, and their scores."""
-    if prediction.shortlist:
-        items, scores, ceiling = (to_host(column)[0] for column in prediction.shortlist)
-        if (is_safe := (items >= 0) & ~(scores <= ceiling)).sum() >= count:
-            return _best(items[is_safe], scores[is_safe], count)
-    scores = to_host(prediction.scores)[0]
-    least = np.partition(scores, -min(count, len(scores)))[-min(count, len(scores))]
-    items = np.flatnonzero(~(scores < least))
-    return _best(items, scores[items], count)
-
-
-def _best(items: Ints, scores: Singles, count: int) -> tuple[Ints, Singles]:
-    _reject_nan(bool(np.isnan(scores).any()))
-    order = np.lexsort((items, -scores))[:count]
-    return items[order], scores[order]
-
-
-def ranks_of(scores: Tensor, targets: Ints) -> Ints:
+def ranks_of(scores: Tensor, targets: Ints, floor: float = -np.inf) -> Ints:
     """Each target's place in its row of [queries, items] scores, from 1."""
     count = _count_ahead_on_cpu if scores.device.type == "cpu" else _count_ahead
-    ahead = count(scores, np.minimum(targets, scores.shape[1] - 1))
-    _reject_nan(bool((ahead < 0).any()))
-    return np.where(targets < scores.shape[1], ahead + 1, MISS)
+    columns = np.minimum(targets, scores.shape[1] - 1)
+    ahead = count(scores, columns)
+    reject_nan(bool((ahead < 0).any()))
+    own = to_host(scores.gather(1, to_device(columns, scores.device)[:, None]))[:, 0]
+    return np.where((targets == columns) & (own > floor), ahead + 1, MISS)
 
 
 def _count_ahead(scores: Tensor, targets: Ints) -> Ints:
@@ -88,9 +67,9 @@ def _count_by_item(scores: Singles, targets: Ints) -> Ints:
 def ranks_in(prediction: Prediction, targets: Ints) -> Ints:
     """Each query's target's place among all items, from 1."""
     if prediction.shortlist is None:
-        return ranks_of(prediction.scores, targets)
+        return ranks_of(prediction.scores, targets, prediction.floor)
     items, scores, ceiling = map(to_host, prediction.shortlist)
-    _reject_nan(bool(np.isnan(scores).any()))
+    reject_nan(bool(np.isnan(scores).any()))
     scores = np.where(items >= 0, scores, -np.inf)
     own = np.where(items == targets[:, None], scores, -np.inf).max(1, keepdims=True)
     ranks: Ints = 1 + np.where(items < targets[:, None], scores >= own, scores > own).sum(1)
@@ -107,16 +86,20 @@ def rank_examples(
     settings: Config,
     ks: Sequence[int] | None = None,
     progress: Progress = silent,
+    listed: Flags | None = None,
 ) -> Ints:
     """[len(ks), examples] ranks against the whole catalog. Neighbors are searched only once.
 
     By default `ks` is the one k of the settings, which must be the largest.
+    `listed` [len(ks), items] is set for every item that reaches a list of `LIST_LENGTH`.
     """
     ks = ks or [settings.neighbor_count]
     # A prefix with no known item gets the popular items, and those are numbered in order.
     by_popularity = np.where(examples.targets < model.item_count, examples.targets + 1, MISS)
     ranks = np.tile(by_popularity, (len(ks), 1))
     answerable = np.flatnonzero(examples.prefixes.stops > examples.prefixes.starts)
+    if listed is not None and len(answerable) < len(examples):
+        listed[:, :LIST_LENGTH] = True
 
     def rank_group(group: slice) -> None:
         rows = answerable[group]
@@ -126,6 +109,9 @@ def rank_examples(
             for place, k in enumerate(ks):
                 prediction = model.decide(evidence[batch].nearest(k))
                 ranks[place, rows[batch]] = ranks_in(prediction, examples.targets[rows[batch]])
+                if listed is not None:
+                    items, scores = top_lists(prediction, LIST_LENGTH)
+                    listed[place, items[scores > prediction.floor]] = True
 
         size = rows_per_product(model.item_count, evidence.ids.device)
         in_threads(

@@ -1,28 +1,105 @@
-"""A trained run's test metrics by prefix length and by the number of neighbors."""
+"""A run's test metrics over one setting: rescored with each value, or retrained with it."""
 
-import numpy as np
-import pandas as pd
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from sessrec.evaluation import metrics
-from sessrec.progress import Progress, silent
-from sessrec.workspace.runs import Run
+from sessrec import api
+from sessrec.errors import SessrecError
+from sessrec.experiments.cells import Cell, fill
+from sessrec.progress import Progress, prefixed, silent
+from sessrec.workspace.folders import DATASETS, read_manifest
+from sessrec.workspace.plans import Plan, finished_runs
+from sessrec.workspace.runs import Changes, RunInfo, read_run_info
+from sessrec.workspace.scores import are_stored, scores_of
 
-_FEWEST_EXAMPLES, _FEWEST_LENGTHS, _MOST_LENGTHS = 200, 3, 20
-_KS = (0, 1, 3, 10, 30, 100, 200)
+VALUES: dict[str, tuple[Any, ...]] = {
+    "k": (0, 3, 10, 30, 100, 200),
+    "intent_items": (0, 10, 50, 200),
+    "memory": (1000, 10_000, 100_000, "all"),
+    "time_encoding": (False, True),
+}
 
 
-def by_length(run: Run, progress: Progress = silent) -> pd.DataFrame:
-    """Lengths too rare to be more than noise share the last row, labeled such as `8+`."""
-    ranks, lengths = run.rank_test({}, progress=progress)[0], run.test_examples.lengths
-    common = int((np.bincount(lengths) >= _FEWEST_EXAMPLES).sum())
-    last = min(max(common + 1, _FEWEST_LENGTHS), _MOST_LENGTHS)
-    curve = metrics.by_group(ranks, np.minimum(lengths, last), "length")
-    return curve.assign(length=[f"{n}+" if n == last else str(n) for n in curve["length"]])
+class Point(NamedTuple):
+    value: Any
+    run: str | None  # None until it has been trained.
+    changes: Changes
+    is_scored: bool
 
 
-def by_k(run: Run, progress: Progress = silent) -> pd.DataFrame:
-    """Rescores the trained model with each k. It does not retrain."""
-    ks = sorted({*_KS, run.config.neighbor_count})
-    ranks = run.rank_test({}, ks, progress)
-    curve = metrics.by_group(ranks.ravel(), np.repeat(ks, ranks.shape[1]), "k")
-    return curve.assign(trained=curve["k"] == run.config.neighbor_count)
+def methods(info: RunInfo, setting: str) -> list[str]:
+    """How this run can be varied in the setting."""
+    if setting not in type(info.config).model_fields or not info.config.neighbor_count:
+        return []
+    return ["rescored"] * (setting in info.config.SCORING) + ["retrained"] * (not info.extends)
+
+
+def _values(info: RunInfo, setting: str) -> list[Any]:
+    def is_allowed(value: Any) -> bool:
+        try:
+            Plan.of(info, {setting: value}).config()
+        except SessrecError:
+            return False
+        return True
+
+    values = {*filter(is_allowed, VALUES[setting]), getattr(info.config, setting)}
+    return sorted(values, key=value_order)
+
+
+def value_order(value: Any) -> tuple[int, str]:
+    """Sorts numbers, in text too, before words.
+
+    >>> sorted(["all", "100+", 20], key=value_order)
+    [20, '100+', 'all']
+    """
+    digits = str(value).removesuffix("+")
+    return (int(digits), "") if digits.isdigit() else (2**63, str(value))
+
+
+def points(name: str, setting: str, method: str) -> list[Point]:
+    info = read_run_info(name)
+    if method == "rescored":
+        changes = [{setting: value} for value in _values(info, setting)]
+        return [
+            Point(change[setting], name, change, are_stored(info, change)) for change in changes
+        ]
+    finished, found = finished_runs(), []
+    for value in _values(info, setting):
+        is_own = value == getattr(info.config, setting)
+        run = (
+            name
+            if is_own
+            else finished.get(Plan.of(info, {setting: value}).identity(info.data_hash))
+        )
+        found.append(Point(value, run, {}, bool(run and are_stored(read_run_info(run), {}))))
+    return found
+
+
+def complete_curves(
+    runs: Sequence[str],
+    setting: str,
+    method: str,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> None:
+    """Compute the points that are missing."""
+    for name in runs:
+        info, missing = (
+            read_run_info(name),
+            [p for p in points(name, setting, method) if not p.is_scored],
+        )
+        for run in dict.fromkeys(point.run for point in missing if point.run):
+            changes = [point.changes for point in missing if point.run == run]
+            scores_of(api.load(run, device), changes, prefixed(progress, f"{run}: "))
+        cells = [Cell(Plan.of(info, {setting: point.value})) for point in missing if not point.run]
+        if (
+            cells
+            and read_manifest(DATASETS.existing(info.dataset), "dataset")["hash"] != info.data_hash
+        ):
+            raise SessrecError(
+                f"Dataset {info.dataset!r} is no longer what {name!r} was trained on. "
+                "Train a new run on it, and vary that."
+            )
+        fill(cells, device, progress=progress)
+        if errors := [cell.error for cell in cells if cell.error]:
+            raise SessrecError(errors[0])

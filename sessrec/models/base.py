@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -19,14 +19,16 @@ from sessrec.models.trace import Trace
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 
+_BY_NEIGHBOR = ["ids", "similarity", "ages", "slots"]
+
 
 @dataclass(frozen=True)
 class Evidence:
     """What a model found out about each query. It fills in the fields that it has a use for."""
 
-    ids: Tensor  # [queries, k] the neighbors, most similar first; -1 past the last
+    ids: Tensor  # [queries, k] the neighbors, best first; -1 past the last
     similarity: Tensor  # [queries, k]
-    log_ages: Tensor | None = None  # [queries, k] log(seconds + 1)
+    ages: Tensor | None = None  # [queries, k] in seconds
     slots: Tensor | None = None  # [queries, k] each neighbor's row in `bank`
     bank: Tensor | None = None  # [any, dim] neighbors' vectors, shared by all queries
     features: Tensor | None = None  # [queries, features, dim] from the encoder
@@ -38,11 +40,35 @@ class Evidence:
 
     def nearest(self, k: int) -> Self:
         """What a search for only k neighbors would have found."""
-        return self._index(["ids", "similarity", "log_ages", "slots"], np.s_[:, :k])
+        return self._index(_BY_NEIGHBOR, np.s_[:, :k])
+
+    def without(self, places: Collection[int]) -> Self:
+        """Without the neighbors in these places. No others take their seats."""
+        kept = [place for place in range(self.ids.shape[1]) if place not in places]
+        return self._index(_BY_NEIGHBOR, np.s_[:, kept])
+
+    def with_equal_ages(self) -> Self:
+        """Every neighbor of a query is as old as its median neighbor."""
+        if self.ages is None or not self.ages.numel():
+            return self
+        median = self.ages.where(self.ids >= 0, torch.nan).nanmedian(1, keepdim=True).values
+        return replace(self, ages=median.nan_to_num().expand_as(self.ages))
 
     def _index(self, names: list[str], index: Any) -> Self:
         present = {name: value for name in names if (value := getattr(self, name)) is not None}
         return replace(self, **{name: value[index] for name, value in present.items()})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClickEvidence(Evidence):
+    """For models that read the clicks themselves when they score."""
+
+    prefixes: Prefixes
+
+    @classmethod
+    def alone(cls, prefixes: Prefixes) -> Self:
+        nobody = torch.zeros(len(prefixes), 0)
+        return cls(nobody.long(), nobody, prefixes=prefixes)
 
 
 class Shortlist(NamedTuple):
@@ -58,6 +84,7 @@ class Prediction:
     score_rows: Callable[[slice | Tensor], Tensor]  # [rows, items] for some of the queries.
     trace: Callable[[int], Trace]  # Reads one query's trace off the same computation.
     shortlist: Shortlist | None = None  # Spares most ranks a product with the whole catalog.
+    floor: float = -np.inf  # The model recommends only what scores above this.
 
     @cached_property
     def scores(self) -> Tensor:
@@ -92,7 +119,7 @@ class Recommender(nn.Module, ABC, Generic[ConfigT]):
         """The same model over another catalog. An old number of `item_count` or more is new."""
         raise SessrecError(
             "This model can only recommend the items that it was trained on, so it cannot take "
-            "new sessions. Train it again, or use intent-vote or sknn."
+            "new sessions. Train it again, or use intent-vote, sknn or stan."
         )
 
     @abstractmethod

@@ -1,6 +1,6 @@
 """Settings that several models share. Each model's own config sits beside it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
@@ -16,6 +16,10 @@ NeighborCount = Annotated[
 IndexKind = Annotated[
     Literal["train", "rolling"],
     Field(description="`rolling` also admits test sessions that ended before the query."),
+]
+MemorySize = Annotated[
+    Annotated[int, Field(ge=1, le=10**12)] | Literal["all"],
+    Field(description="How many of the latest prefixes a query sees, or `all`."),
 ]
 
 
@@ -33,6 +37,11 @@ class Config(BaseModel):
     """`fast` trains any way that works; `paper` follows the printed settings."""
 
     @classmethod
+    def recipes(cls) -> list[Recipe]:
+        """Those that differ for this model."""
+        return ["fast", "paper"] if cls.PAPER else ["fast"]
+
+    @classmethod
     def create(cls, recipe: str, settings: Mapping[str, Any]) -> Self:
         if "recipe" in settings:
             raise SessrecError("The recipe is not a setting. Choose it with --recipe.")
@@ -40,18 +49,22 @@ class Config(BaseModel):
 
     @classmethod
     def _checked(cls, settings: Mapping[str, Any], recipe: str) -> Self:
+        cls.check_names(settings)
         try:
             return cls.model_validate({**settings, "recipe": recipe})
         except ValidationError as error:
             problem = error.errors()[0]
             key = problem["loc"][0]
-            if problem["type"] == "extra_forbidden":
-                known = ", ".join(sorted(set(cls.model_fields) - {"recipe"}))
-                message = f"This model has no setting {key!r}. It has: {known}."
-            else:
-                reasons = [other["msg"] for other in error.errors() if other["loc"][0] == key]
-                message = f"{key}={problem['input']} will not do. {'. Or: '.join(reasons)}."
+            reasons = [other["msg"] for other in error.errors() if other["loc"][0] == key]
+            message = f"{key}={problem['input']} will not do. {'. Or: '.join(reasons)}."
             raise SessrecError(message) from None
+
+    @classmethod
+    def check_names(cls, keys: Iterable[str]) -> None:
+        for key in keys:
+            if key not in cls.model_fields:
+                known = ", ".join(sorted(set(cls.model_fields) - {"recipe"})) or "none"
+                raise SessrecError(f"This model has no setting {key!r}. It has: {known}.")
 
     @property
     def neighbor_count(self) -> int:
@@ -118,6 +131,8 @@ class NeuralConfig(Config):
     """Dropout on the vectors of clicked items."""
     negatives: int = Field(2048, ge=0)
     """Items sampled for each step's softmax; 0 is the full softmax."""
+    loss: Literal["softmax", "bpr"] = "softmax"
+    """Cross-entropy, or BPR's ranking loss against one item drawn at random."""
     cosine_scale: float = Field(12.0, ge=0)
     """Scores are cosines times this; 0 keeps plain dot products."""
 

@@ -1,11 +1,39 @@
 """Baselines that see nothing but the ongoing session."""
 
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
 from torch import Tensor
 
 from sessrec.models import encoders
 from sessrec.models.config import NeuralConfig
+from sessrec.models.item_table import ItemTable
 from sessrec.models.neural import Breakdown, NeuralModel
 from sessrec.models.trace import Part
+
+
+class FpmcConfig(NeuralConfig):
+    PAPER: ClassVar[Mapping[str, Any]] = {**NeuralConfig.PAPER, "loss": "bpr"}
+
+
+class Fpmc(NeuralModel[FpmcConfig]):
+    """A factorized Markov chain. Sessions are anonymous, so FPMC's user factors drop out."""
+
+    ENCODER = encoders.LastClick
+
+    def __init__(self, config: FpmcConfig, item_count: int, timed: bool) -> None:
+        super().__init__(config, item_count, timed)
+        self.as_last = self._new_table()
+
+    @property
+    def inputs(self) -> ItemTable:
+        return self.as_last
+
+    def _new_readout(self) -> None:
+        return None
+
+    def session_vectors(self, features: Tensor) -> Tensor:
+        return features[:, 0]
 
 
 class Gru4Rec(NeuralModel[NeuralConfig]):

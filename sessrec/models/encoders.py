@@ -5,11 +5,12 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from sessrec.data.arrays import Ints
 from sessrec.models.gru import gru_states
 from sessrec.models.layout import Layout
 
 # Attention costs a session's length squared, so it looks no further back than this.
-_ATTENTION_WINDOW = 100
+ATTENTION_WINDOW = 100
 
 
 class Encoder(nn.Module):
@@ -21,6 +22,18 @@ class Encoder(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
+
+    @staticmethod
+    def wire(*packed: Ints) -> tuple[Ints, ...]:
+        """The layout's `wiring`, from its other fields while they are still on the host."""
+        return ()
+
+
+class LastClick(Encoder):
+    LABELS = ("last click",)
+
+    def forward(self, clicks: Tensor, layout: Layout) -> Tensor:
+        return clicks.index_select(0, layout.last)[:, None]
 
 
 class Gru(Encoder):
@@ -70,7 +83,7 @@ class Narm(Gru):
     """The last GRU state (c_seq), and attention over all states (c_interest)."""
 
     LABELS = ("GRU state", "attended clicks")
-    WINDOW = _ATTENTION_WINDOW
+    WINDOW = ATTENTION_WINDOW
 
     def __init__(self, dim: int) -> None:
         super().__init__(dim)
@@ -87,7 +100,7 @@ class Stamp(Encoder):
     """The last click (c_latest) and attention over all clicks (c_interest), each through tanh."""
 
     LABELS = ("last click", "attended clicks")
-    WINDOW = _ATTENTION_WINDOW
+    WINDOW = ATTENTION_WINDOW
 
     def __init__(self, dim: int) -> None:
         super().__init__(dim)

@@ -3,7 +3,8 @@
 docs/intent-vote.md has the equations.
 """
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from sessrec.models.mixer import Mixer
 from sessrec.models.neural import NeuralModel
 from sessrec.models.tally import COLUMNS, Poll, Tally
 from sessrec.models.tensors import dot_products, to_device, to_host
-from sessrec.models.trace import Intent, NeighborTrace, Part, Trace
+from sessrec.models.trace import Aging, Intent, NeighborTrace, Part, Trace
 from sessrec.neighbors.ballots import Cues, Voters, weigh_cues
 from sessrec.neighbors.vote_index import VoteIndex
 
@@ -30,10 +31,10 @@ _DEPTHS = np.repeat([300, 60], [_WINDOW, _INTENT_CUES])  # Latest sessions that 
 _READOUT_SHARE = 0.3
 _OWN_PARTS = Part("encoder"), Part("repeat"), Part("popularity"), Part("bias")
 _ROUNDING = 1e-3  # More than two ways of taking one product can differ by.
-_TINY = 1e-12
 
 
 class IntentVoteConfig(NeuralConfig):
+    PAPER: ClassVar[Mapping[str, Any]] = {}
     SCORING = ("k", "intent_items", "extra_items", "index")
 
     k: NeighborCount = 200
@@ -46,8 +47,10 @@ class IntentVoteConfig(NeuralConfig):
     index: IndexKind = "train"
     periods: int = Field(3, ge=1, le=10)
     """How many of the log's last tenths the mixer learns from."""
-    dropout: float = Field(0.3, ge=0, lt=1)
-    patience: int = Field(1, ge=1)
+    dropout: float = Field(
+        0.3, ge=0, lt=1, description=NeuralConfig.model_fields["dropout"].description
+    )
+    patience: int = Field(1, ge=1, description=NeuralConfig.model_fields["patience"].description)
 
     @field_validator("recipe")
     @classmethod
@@ -112,9 +115,12 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
         chances = to_host(scores.softmax(1))[:, :_INTENT_CUES].copy()
         weights = weigh_cues(cues, self.index.counts(cues, visible), chances, visible)
         found = self.index.search(cues, weights, _DEPTHS[: cues.shape[1]], visible, settings.k)
+        # Counted from the newest visible session, so that no date is too late.
+        ages = self.sessions.ended[visible - 1, None] - self.sessions.ended[found.ids]
         return Poll(
             to_device(found.ids, self.device),
             to_device(found.similarity, self.device),
+            ages=to_device(ages.astype(np.float32).clip(min=0), self.device),
             features=features,
             intent=intent,
             intent_scores=scores,
@@ -124,16 +130,11 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
             room=np.full(len(clicks), settings.extra_items),
         )
 
-    def ages(self, poll: Poll) -> Singles:
-        """[queries, k] counted from the newest visible session, so that no date is too late."""
-        ended = self.sessions.ended
-        ages: Singles = (ended[poll.visible - 1, None] - ended[to_host(poll.ids)]).astype(
-            np.float32
-        )
-        return ages.clip(min=0)
+    def _time_weights(self, ages: Singles) -> Singles:
+        return time_weights(ages, *self.time_curve.tolist())
 
     def count(self, poll: Poll) -> Tally:
-        fresh = time_weights(self.ages(poll), *self.time_curve.tolist())
+        fresh = self._time_weights(to_host(poll.ages))
         voters = Voters(to_host(poll.ids).copy(), to_host(poll.similarity).copy(), fresh)
         vectors = self.session_vectors(poll.features)
         queries = vectors * self.scale(vectors)
@@ -188,15 +189,10 @@ class IntentVote(NeuralModel[IntentVoteConfig]):
             parts[asked] += to_host(torch.cat([own, borrowed], 1))
             return parts[back]
 
-        content = (similarity + _TINY) / (similarity + _TINY).sum()
-        relative = fresh / (content * fresh).sum()
+        aging = Aging.of_curve(to_host(poll.ages)[0, present], similarity, self._time_weights)
         by_age = self.timed and self.config.time_encoding
         neighbors = NeighborTrace(
-            sessions,
-            similarity,
-            content * relative,
-            content_weight=content if by_age else None,
-            time_weight=relative if by_age else None,
+            sessions, similarity, aging.weight, aging=aging if by_age else None
         )
         return Trace(
             [*_OWN_PARTS, *(Part("vote", place) for place in range(count))],

@@ -1,6 +1,6 @@
 """Lay out batches so that each click is encoded once, however many prefixes hold it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +25,15 @@ class Layout(NamedTuple):
     counts: Tensor  # [prefixes] how many pairs it has
     owners: Tensor  # [pairs] the prefix
     attended: Tensor  # [pairs] the click
+    wiring: list[Tensor]  # Whatever else the encoder's `wire` derived from the above.
 
 
-def layouts(prefixes: Prefixes, size: int, window: int, device: torch.device) -> Iterator[Layout]:
+Wire = Callable[..., tuple[Ints, ...]]
+
+
+def layouts(
+    prefixes: Prefixes, size: int, window: int, device: torch.device, wire: Wire = lambda *_: ()
+) -> Iterator[Layout]:
     """A layout for every `size` prefixes, with pairs for the latest `window` clicks of each.
 
     Many batches reach the device in one copy, so that a step need not wait for the host.
@@ -38,10 +44,12 @@ def layouts(prefixes: Prefixes, size: int, window: int, device: torch.device) ->
             _pack(prefixes.items, starts[batch], stops[batch] - starts[batch], window)
             for batch in slices(len(starts), size)
         ]
-        arrays = [array for _, *arrays in packed for array in arrays]
+        wired = [(*arrays, *wire(*arrays)) for arrays in packed]
+        arrays = [array for _, *arrays in wired for array in arrays]
         uploaded = iter(to_device(np.concatenate(arrays), device).split(list(map(len, arrays))))
-        for step_sizes, *arrays in packed:
-            yield Layout(step_sizes.tolist(), *(next(uploaded) for _ in arrays))
+        for step_sizes, *arrays in wired:
+            items, last, counts, owners, attended, *wiring = (next(uploaded) for _ in arrays)
+            yield Layout(step_sizes.tolist(), items, last, counts, owners, attended, wiring)
 
 
 @compiled

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Literal, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -55,16 +55,23 @@ class NeuralModel(Recommender[NeuralConfigT]):
     """On its own, an encoder without neighbors. Subclasses override `find` and `fuse`."""
 
     ENCODER: ClassVar[type[Encoder]]
-    LATE_HEAD: ClassVar[bool] = False
-    """Whether `find` needs the features. The fast recipe then waits for the final encoder."""
+    HEAD: ClassVar[Literal["joint", "late"] | None] = None
+    """When the fast recipe trains `fuse`: with the encoder or, if `find` needs it, after it."""
 
     def __init__(self, config: NeuralConfigT, item_count: int, timed: bool) -> None:
         super().__init__(config, item_count, timed)
-        self.embedding = ItemTable(
-            item_count, config.dim, config.cosine_scale > 0, by_rows=config.negatives > 0
-        )
+        self.embedding = self._new_table()
         self.encoder = self.ENCODER(config.dim)
         self.readout = self._new_readout()
+
+    def _new_table(self) -> ItemTable:
+        config = self.config
+        return ItemTable(self.item_count, config.dim, config.cosine_scale > 0, config.negatives > 0)
+
+    @property
+    def inputs(self) -> ItemTable:
+        """The vectors of clicked items."""
+        return self.embedding
 
     def _new_readout(self) -> nn.Linear | None:
         return nn.Linear(len(self.ENCODER.LABELS) * self.config.dim, self.config.dim, bias=False)
@@ -96,8 +103,8 @@ class NeuralModel(Recommender[NeuralConfigT]):
     def encode_batches(self, prefixes: Prefixes, size: int) -> Iterator[Tensor]:
         """The features of `size` prefixes at a time, each by the weights as they then are."""
         gain = _INPUT_SIZE * self.config.dim**0.5 if self.config.cosine_scale else 1.0
-        for layout in layouts(prefixes, size, self.ENCODER.WINDOW, self.device):
-            clicks = self.embedding(layout.items) * gain
+        for layout in layouts(prefixes, size, self.ENCODER.WINDOW, self.device, self.ENCODER.wire):
+            clicks = self.inputs(layout.items) * gain
             # On a CPU, bfloat16 compiles a kernel for each new shape, and here every shape is new.
             with torch.autocast("cpu", enabled=False):
                 features = self.encoder(

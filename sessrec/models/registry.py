@@ -5,28 +5,50 @@ from typing import Any, NamedTuple
 from sessrec.errors import SessrecError
 from sessrec.models.base import Recommender
 from sessrec.models.config import Config, NeuralConfig
-from sessrec.models.encoder_only import Gru4Rec, Narm, Stamp
+from sessrec.models.counting import ItemKnn, ItemKnnConfig, Pop, SessionPop
+from sessrec.models.csrm import Csrm, CsrmConfig
+from sessrec.models.encoder_only import Fpmc, FpmcConfig, Gru4Rec, Narm, Stamp
 from sessrec.models.icm_sr import IcmSr, IcmSrConfig, IcmSrNarm
 from sessrec.models.intent_vote import IntentVote, IntentVoteConfig
+from sessrec.models.rnn_knn import RnnKnn, RnnKnnConfig
 from sessrec.models.sknn import Sknn, SknnConfig
+from sessrec.models.sr_gnn import SrGnn, SrGnnConfig
+from sessrec.models.stan import Stan, StanConfig
 from sessrec.models.tscia import TsciaConfig, TsciaNarm, TsciaStamp
 
 
 class ModelKind(NamedTuple):
     model: type[Recommender[Any]]
     config: type[Config]
+    about: str
 
 
 MODELS = {
-    "intent-vote": ModelKind(IntentVote, IntentVoteConfig),
-    "icm-sr": ModelKind(IcmSr, IcmSrConfig),
-    "tscia-narm": ModelKind(TsciaNarm, TsciaConfig),
-    "tscia-stamp": ModelKind(TsciaStamp, TsciaConfig),
-    "icm-sr-narm": ModelKind(IcmSrNarm, IcmSrConfig),
-    "gru4rec": ModelKind(Gru4Rec, NeuralConfig),
-    "narm": ModelKind(Narm, NeuralConfig),
-    "stamp": ModelKind(Stamp, NeuralConfig),
-    "sknn": ModelKind(Sknn, SknnConfig),
+    "intent-vote": ModelKind(
+        IntentVote, IntentVoteConfig, "Neighbors vote for items, and a mixer corrects the encoder."
+    ),
+    "icm-sr": ModelKind(
+        IcmSr, IcmSrConfig, "ICM-SR: a GRU gives an intent, which retrieves past prefixes."
+    ),
+    "tscia-narm": ModelKind(
+        TsciaNarm, TsciaConfig, "TSCIA1: NARM attends to similar sessions and their ages."
+    ),
+    "tscia-stamp": ModelKind(
+        TsciaStamp, TsciaConfig, "TSCIA2: STAMP attends to similar sessions and their ages."
+    ),
+    "icm-sr-narm": ModelKind(IcmSrNarm, IcmSrConfig, "ICM-SR with NARM's encoder."),
+    "pop": ModelKind(Pop, Config, "The most clicked items."),
+    "s-pop": ModelKind(SessionPop, Config, "The items clicked most in this session."),
+    "item-knn": ModelKind(ItemKnn, ItemKnnConfig, "Items that share sessions with the last click."),
+    "sknn": ModelKind(Sknn, SknnConfig, "The items of the most similar sessions."),
+    "stan": ModelKind(Stan, StanConfig, "Session-kNN that favors late clicks and recent sessions."),
+    "fpmc": ModelKind(Fpmc, FpmcConfig, "A factorized Markov chain on the last click."),
+    "gru4rec": ModelKind(Gru4Rec, NeuralConfig, "A GRU over the clicks."),
+    "narm": ModelKind(Narm, NeuralConfig, "A GRU with attention."),
+    "stamp": ModelKind(Stamp, NeuralConfig, "Attention over the clicks, led by the last."),
+    "sr-gnn": ModelKind(SrGnn, SrGnnConfig, "A gated network on the session's graph."),
+    "rnn-knn": ModelKind(RnnKnn, RnnKnnConfig, "A weighted sum of a GRU and session-kNN."),
+    "csrm": ModelKind(Csrm, CsrmConfig, "NARM with a memory of recent prefixes."),
 }
 
 

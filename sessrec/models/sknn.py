@@ -1,21 +1,20 @@
 """Session-kNN: each of the k nearest sessions adds its cosine to every item that it holds."""
 
-from typing import Self
+from typing import ClassVar, Self
 
-import numpy as np
 import torch
 
 from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes
 from sessrec.models.base import Evidence, Prediction, Recommender
 from sessrec.models.config import Config, IndexKind, NeighborCount
-from sessrec.models.trace import NeighborTrace, Part, Trace
-from sessrec.neighbors.kernels import Lists, compiled
+from sessrec.models.session_votes import SessionVotes
+from sessrec.models.trace import NeighborTrace, Trace
 from sessrec.neighbors.session_index import SessionIndex
 
 
 class SknnConfig(Config):
-    SCORING = ("k", "index")
+    SCORING: ClassVar[tuple[str, ...]] = ("k", "index")
 
     k: NeighborCount = 100
     index: IndexKind = "train"
@@ -33,32 +32,16 @@ class Sknn(Recommender[SknnConfig]):
         return Evidence(torch.from_numpy(ids), torch.from_numpy(similarity))
 
     def decide(self, evidence: Evidence) -> Prediction:
-        ids, similarity = evidence.ids.numpy(), evidence.similarity.numpy()
+        ids, cosines = evidence.ids.numpy(), evidence.similarity.numpy()
+        votes = SessionVotes(self.sessions, self.item_count, ids, cosines)
 
         def trace(row: int) -> Trace:
-            present = ids[row] >= 0
-            sessions, cosines = ids[row, present], similarity[row, present]
+            return votes.trace(row, by_similarity(ids[row], cosines[row]))
 
-            def values(items: Ints) -> Singles:
-                found = self.sessions[sessions]
-                asked, clicks = np.nonzero(items[:, None] == found.items)
-                votes = np.zeros((len(items), len(found)), np.float32)
-                votes[asked, found.owners[clicks]] = cosines[found.owners[clicks]]
-                return votes
-
-            neighbors = NeighborTrace(sessions, cosines, cosines / cosines.sum())
-            return Trace([Part("", place) for place in range(len(sessions))], values, neighbors)
-
-        scores = np.zeros((self.item_count, len(ids)), np.float32).T  # As ranking reads them.
-        _add_votes(self.index.items_of, ids, similarity, scores)
-        return Prediction(torch.from_numpy(scores).__getitem__, trace)
+        return Prediction(votes.scores().__getitem__, trace, floor=0)
 
 
-@compiled
-def _add_votes(items_of: Lists, ids: Ints, similarity: Singles, scores: Singles) -> None:
-    offsets, items = items_of
-    for query, place in np.ndindex(ids.shape):
-        session = ids[query, place]
-        if session >= 0:
-            for entry in range(offsets[session], offsets[session + 1]):
-                scores[query, items[entry]] += similarity[query, place]
+def by_similarity(ids: Ints, similarity: Singles) -> NeighborTrace:
+    """One query's neighbors, where nothing else sets their weights."""
+    found = similarity[ids >= 0]
+    return NeighborTrace(ids[ids >= 0], found, found / found.sum())

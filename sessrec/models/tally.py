@@ -36,6 +36,7 @@ CONTEXT_COUNT = len(ballots.HABITS) + 7
 
 @dataclass(frozen=True, kw_only=True)
 class Poll(Evidence):
+    ages: Tensor
     features: Tensor
     intent: Tensor
     intent_scores: Tensor

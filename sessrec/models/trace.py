@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 from sessrec.data.arrays import Flags, Ints, Singles
+
+_TINY = 1e-12
 
 
 class Part(NamedTuple):
@@ -14,6 +17,14 @@ class Part(NamedTuple):
     neighbor: int | None = None  # Its place in the trace's neighbors, if it comes from one.
 
 
+class Stage(NamedTuple):
+    """What one stage of a search leaves."""
+
+    label: str
+    entries: int
+    matches: int | None = None  # Those of them that the intent found.
+
+
 @dataclass(frozen=True)
 class Intent:
     items: Ints
@@ -21,8 +32,31 @@ class Intent:
 
 
 @dataclass(frozen=True)
+class Aging:
+    """How age changes one query's weights. A model without attention heads has one head."""
+
+    ages: Singles  # [neighbors] as the model counts them: true ages, less some constant.
+    content: Singles  # [heads, neighbors] the weights with age left out.
+    weigh: Callable[[Singles], Singles]  # Ages -> [heads, ages] the factors on `content`.
+
+    @classmethod
+    def of_curve(
+        cls, ages: Singles, similarity: Singles, curve: Callable[[Singles], Singles]
+    ) -> Self:
+        """For weights in proportion to similarity times a curve over age."""
+        content = (similarity + _TINY) / (similarity + _TINY).sum()
+        typical = (content * curve(ages)).sum() if len(ages) else 1
+        return cls(ages, content[None], lambda asked: curve(asked)[None] / typical)
+
+    @cached_property
+    def weight(self) -> Singles:
+        weight: Singles = (self.content * self.weigh(self.ages)).mean(0)
+        return weight
+
+
+@dataclass(frozen=True)
 class NeighborTrace:
-    """One value for each neighbor, most similar first."""
+    """One value for each neighbor, best first."""
 
     sessions: Ints  # Rows of the model's indexed sessions.
     similarity: Singles
@@ -30,9 +64,17 @@ class NeighborTrace:
     # Where a neighbor is a prefix and its next click, not a whole session:
     prefix_lengths: Ints | None = None
     is_filler: Flags | None = None
-    # Where age changes the weight: weight = content_weight * time_weight.
-    content_weight: Singles | None = None
-    time_weight: Singles | None = None
+    funnel: list[Stage] | None = None
+    aging: Aging | None = None  # Where age changes the weight.
+
+    @property
+    def content_weight(self) -> Singles | None:
+        return self.aging.content.mean(0) if self.aging else None
+
+    @property
+    def time_weight(self) -> Singles | None:
+        """`weight` is `content_weight` times this."""
+        return None if self.content_weight is None else self.weight / self.content_weight
 
 
 @dataclass(frozen=True)

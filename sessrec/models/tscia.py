@@ -9,15 +9,15 @@ from pydantic import Field, ValidationInfo, field_validator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sessrec.data.arrays import Ints
+from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes
 from sessrec.models import encoders
 from sessrec.models.base import Evidence
 from sessrec.models.config import IndexKind, NeighborCount, NeuralConfig
 from sessrec.models.guided_attention import Attended, GuidedAttention
 from sessrec.models.neural import Breakdown, NeuralModel, Preference
-from sessrec.models.tensors import masked_softmax, to_device, to_host
-from sessrec.models.trace import NeighborTrace, Part
+from sessrec.models.tensors import to_device, to_host
+from sessrec.models.trace import Aging, NeighborTrace, Part
 from sessrec.neighbors.session_index import SessionIndex
 
 _GUIDE, _INTEREST = 0, 1  # The encoder's features: c_seq or c_latest, and c_interest.
@@ -65,6 +65,8 @@ class Collaboration(nn.Module):
 
 
 class Tscia(NeuralModel[TsciaConfig]):
+    HEAD = "joint"
+
     def __init__(self, config: TsciaConfig, item_count: int, timed: bool) -> None:
         super().__init__(config, item_count, timed)
         self.head = Collaboration(config.dim, config.heads)
@@ -93,7 +95,7 @@ class Tscia(NeuralModel[TsciaConfig]):
         return Evidence(
             to_device(ids, self.device),
             to_device(similarity, self.device),
-            log_ages=to_device(np.log1p(ages.astype(np.float32)), self.device),
+            ages=to_device(ages.astype(np.float32), self.device),
             slots=to_device(slots, self.device),
             bank=bank,
         )
@@ -101,14 +103,31 @@ class Tscia(NeuralModel[TsciaConfig]):
     def _neighbor_terms(self, evidence: Evidence) -> list[Tensor]:
         """Each neighbor's interest and, with time encoding, its age vector: [..., k, dim]."""
         assert evidence.slots is not None and evidence.bank is not None
-        assert evidence.log_ages is not None
+        assert evidence.ages is not None
         terms = [functional.embedding(evidence.slots, evidence.bank)]
         if self.config.time_encoding and self.timed:
-            terms.append(self.head.time(evidence.log_ages[..., None]).tanh())  # Eq. 4
+            terms.append(self._age_vectors(evidence.ages))
         return terms
 
+    def _age_vectors(self, ages: Tensor) -> Tensor:
+        vectors: Tensor = self.head.time(ages.log1p()[..., None]).tanh()  # Eq. 4
+        return vectors
+
+    def _aging(self, probes: Tensor, content: Tensor, ages: Tensor) -> Aging:
+        """In each head, a logit is a content term plus a time term."""
+        shares = (probes @ content.T).log_softmax(1)
+        typical = (shares + probes @ self._age_vectors(ages).T).logsumexp(1, keepdim=True)
+
+        @torch.inference_mode()
+        def weigh(asked: Singles) -> Singles:
+            logits = probes @ self._age_vectors(to_device(asked, self.device)).T
+            return to_host((logits - typical).exp())
+
+        tiny = torch.finfo(shares.dtype).tiny
+        return Aging(to_host(ages), to_host(shares.exp().clamp_min(tiny)), weigh)
+
     def start_head(self, evidence: Evidence) -> None:
-        assert evidence.log_ages is not None
+        assert evidence.ages is not None
         head, block = self.head, self.head.attention
         # Neighbors' vectors pass through unchanged, and W_n learns from zero what they are worth.
         nn.init.eye_(block.value.weight).mul_(2)
@@ -116,7 +135,7 @@ class Tscia(NeuralModel[TsciaConfig]):
         block.second_norm.weight.fill_(_FIRST_OUTPUT_SIZE)
         for layer in (block.narrow, head.gate, head.merge):
             layer.weight.zero_()
-        ages = evidence.log_ages[evidence.ids >= 0]
+        ages = evidence.ages[evidence.ids >= 0].log1p()
         if len(ages):  # Put the steep parts of Eq. 4's tanh curves among the ages that occur.
             slopes = head.time.weight.normal_(std=_FIRST_TIME_SLOPE)[:, 0]
             centers = ages[torch.randint(len(ages), slopes.shape, device=self.device)]
@@ -144,17 +163,14 @@ class Tscia(NeuralModel[TsciaConfig]):
         count = int(present.sum())
         terms = torch.stack(self._neighbor_terms(evidence))  # [content and time, k, dim]
         weight = seen.attention[row].mean(0)[present]
-        content_weight = time_weight = None
-        if len(terms) > 1:
-            timeless = masked_softmax(seen.probes[row] @ terms[0].T, present).mean(0)[present]
-            timeless = timeless.clamp_min(torch.finfo(timeless.dtype).tiny)
-            content_weight, time_weight = to_host(timeless), to_host(weight / timeless)
+        aging = None
+        if len(terms) > 1 and evidence.ages is not None:
+            aging = self._aging(seen.probes[row], terms[0, present], evidence.ages[present])
         neighbors = NeighborTrace(
             to_host(evidence.ids[present]),
             to_host(evidence.similarity[present]),
             to_host(weight),
-            content_weight=content_weight,
-            time_weight=time_weight,
+            aging=aging,
         )
         own = self.session_parts(features)
         parts, vectors = own.parts, own.vectors

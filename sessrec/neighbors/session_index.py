@@ -22,8 +22,7 @@ class SessionIndex:
     def __init__(self, sessions: Sessions, item_count: int) -> None:
         self.sessions = sessions
         owners = sessions.owners
-        self.items_of = group(owners, sessions.items, len(sessions))
-        self._sizes = np.diff(self.items_of.offsets)
+        self._sizes = np.diff(group(owners, sessions.items, len(sessions)).offsets)
         # Of sessions that share one item, the smaller is nearer, and then the later: list them so.
         by_merit = np.lexsort((-np.arange(len(sessions)), self._sizes))
         ranked = group(sessions.items, by_merit.argsort()[owners], item_count)

@@ -34,9 +34,9 @@ def fit_fast(new_trainer: Callable[[], Trainer], sessions: Sessions) -> Trainer:
     earlier, validation = hold_out_latest(sessions)
     warm_up(trainer, earlier, validation)
     if trainer.model.config.refit:
-        go_on(trainer, sessions, "Refit", Replays(), with_neighbors=True)
+        go_on(trainer, sessions, "Refit", Replays())
     else:
-        go_on(trainer, earlier, "Last passes", Replays(), with_neighbors=True)
+        go_on(trainer, earlier, "Last passes", Replays())
     return trainer
 
 
@@ -81,9 +81,7 @@ def warm_up(trainer: Trainer, sessions: Sessions, validation: Sessions) -> None:
     )
 
 
-def go_on(
-    trainer: Trainer, sessions: Sessions, step: str, replays: Replays, with_neighbors: bool
-) -> None:
+def go_on(trainer: Trainer, sessions: Sessions, step: str, replays: Replays) -> None:
     """Passes in which the pace falls to zero, leaning towards the latest sessions.
 
     A model with k=0 takes the very same passes, so that it differs by its neighbors alone.
@@ -105,12 +103,12 @@ def go_on(
             model.start_head(model.indexed(sessions).look_up(sample, model.config))
 
     feed: Feed = no_neighbors
-    if with_neighbors and model.config.neighbor_count and not model.LATE_HEAD:
+    if model.config.neighbor_count and model.HEAD == "joint":
         start_head()
         feed = cached_neighbors
     anneal(step, np.maximum(replays.latest * latest, replays.older * recency), feed, 1, batch_size)
     anneal(f"{step}: latest sessions", latest, feed, _CLOSING_PACE, batch_size)
-    if model.LATE_HEAD:
+    if model.HEAD == "late":
         start_head()
         model.embedding.requires_grad_(False)
         # All their evidence is held at once, and a gate needs no more.

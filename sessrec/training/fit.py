@@ -1,5 +1,6 @@
 """Fit any model to a dataset's training sessions."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ from sessrec.models.base import Recommender
 from sessrec.models.config import Config
 from sessrec.models.intent_vote import IntentVote
 from sessrec.models.neural import NeuralModel
-from sessrec.progress import Progress, silent
+from sessrec.progress import Progress
 from sessrec.training.fast import fit_fast
 from sessrec.training.paper import fit_paper
 from sessrec.training.trainer import History, Trainer
 from sessrec.training.voting import fit_intent_vote
 
 _RECIPES = {"fast": fit_fast, "paper": fit_paper}
+_ONE_AT_A_TIME = threading.Lock()  # All threads share PyTorch's random numbers.
 
 
 def fit(
@@ -25,20 +27,21 @@ def fit(
     dataset: Dataset,
     seed: int,
     device: torch.device,
-    progress: Progress = silent,
-) -> tuple[Recommender[Any], History]:
-    """The trained model, still without an index, and a record of each pass."""
+    progress: Progress,
+    history: History,
+) -> Recommender[Any]:
+    """The trained model, still without an index. Each pass is recorded in `history`."""
     shape = (config, dataset.items.known, dataset.timed)
     if not issubclass(kind, NeuralModel):
-        return kind(*shape), []
+        return kind(*shape)
     random = np.random.default_rng(seed)
 
     def new_trainer() -> Trainer:
-        return Trainer(kind(*shape).to(device), dataset.train, random, progress)
+        return Trainer(kind(*shape).to(device), dataset.train, random, progress, history)
 
     gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus), torch.enable_grad():
+    with _ONE_AT_A_TIME, torch.random.fork_rng(gpus), torch.enable_grad():
         torch.manual_seed(seed)
         stages = fit_intent_vote if issubclass(kind, IntentVote) else _RECIPES[config.recipe]
         trainer = stages(new_trainer, dataset.train)
-    return trainer.model.eval(), trainer.history
+    return trainer.model.eval()

@@ -19,6 +19,12 @@ def full_softmax(table: ItemTable, queries: Tensor, targets: Tensor) -> Tensor:
     return functional.cross_entropy(queries @ table().T, targets)
 
 
+def bpr(table: ItemTable, queries: Tensor, targets: Tensor) -> Tensor:
+    """Each target against one item drawn uniformly."""
+    others = torch.randint_like(targets, len(table.weight))
+    return functional.softplus((queries * (table(others) - table(targets))).sum(1)).mean()
+
+
 def _inclusion_chances(weights: Floats, count: int) -> Floats:
     """Chances proportional to the weights, capped at 1, that sum to `count`."""
     if count >= len(weights):

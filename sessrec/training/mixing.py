@@ -44,7 +44,7 @@ class Cases(NamedTuple):
 
 def fit_time_curve(model: IntentVote, poll: Poll, targets: Ints) -> None:
     """The curve under which the neighbors' votes alone make the next clicks most likely."""
-    ids, ages = to_host(poll.ids), model.ages(poll)
+    ids, ages = to_host(poll.ids), to_host(poll.ages)
     positive = ages[(ids >= 0) & (ages > 0)]
     if not len(positive):
         return

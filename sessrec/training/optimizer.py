@@ -10,20 +10,25 @@ from sessrec.models.neural import NeuralModel
 
 class Optimizer:
     def __init__(self, model: NeuralModel[Any]) -> None:
-        self._config, self._table = model.config, model.embedding
+        self._config = model.config
+        self._squares = {
+            table: torch.zeros(model.item_count, device=model.device)
+            for table in (model.embedding, model.inputs)
+            if table.by_rows
+        }
         gates = model.gate_parameters()
-        apart = {*gates, self._table.weight} if self._table.by_rows else set(gates)
+        apart = {*gates, *(table.weight for table in self._squares)}
         groups: list[dict[str, Any]] = [
             {"params": [p for p in model.parameters() if p not in apart], "pace": 1.0},
             {"params": gates, "pace": self._config.gate_pace},
         ]
         self._adam = torch.optim.Adam(groups, weight_decay=self._config.weight_decay, fused=True)
-        self._squares = torch.zeros(model.item_count, device=model.device)
 
     def step(self, loss: Tensor, pace: float) -> None:
         """One step down the loss, at `pace` times the configured learning rates."""
         loss.backward()
-        self._table.step(self._squares, pace * self._config.item_learning_rate)
+        for table, squares in self._squares.items():
+            table.step(squares, pace * self._config.item_learning_rate)
         for group in self._adam.param_groups:
             group["lr"] = pace * group["pace"] * self._config.learning_rate
         self._adam.step()

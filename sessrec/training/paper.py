@@ -32,7 +32,6 @@ def fit_paper(new_trainer: Callable[[], Trainer], sessions: Sessions) -> Trainer
     if not (config.refit and len(held_out)):
         return trainer
     again = new_trainer()
-    again.history = trainer.history
     for number in range(1, epochs + 1):
         _epoch(again, sessions, number, f"Refit, epoch {number} of {epochs}")
     return again
@@ -47,7 +46,7 @@ def _merit(ranks: Ints) -> float:
 def _epoch(trainer: Trainer, sessions: Sessions, number: int, step: str) -> None:
     config, examples = trainer.model.config, sessions.examples()
     stream = examples[trainer.random.permutation(len(examples))]
-    feed = exact_neighbors if config.neighbor_count else no_neighbors
+    feed = exact_neighbors if config.neighbor_count and trainer.model.HEAD else no_neighbors
     trainer.learn(
         step,
         stream.targets,

@@ -19,7 +19,7 @@ from sessrec.models.item_table import ItemTable
 from sessrec.models.neural import NeuralModel
 from sessrec.models.tensors import to_device
 from sessrec.progress import Progress
-from sessrec.training.loss import SampledSoftmax, full_softmax
+from sessrec.training.loss import SampledSoftmax, bpr, full_softmax
 from sessrec.training.optimizer import Optimizer
 
 History = list[dict[str, Any]]
@@ -32,12 +32,15 @@ class Trainer:
         sessions: Sessions,
         random: np.random.Generator,
         progress: Progress,
+        history: History | None = None,
     ) -> None:
         self.model, self.random, self.progress = model, random, progress
-        self.history: History = []
+        self.history = [] if history is None else history
         self._optimizer = Optimizer(model)
         self._loss: Callable[[ItemTable, Tensor, Tensor], Tensor] = full_softmax
-        if model.config.negatives:
+        if model.config.loss == "bpr":
+            self._loss = bpr
+        elif model.config.negatives:
             clicks = np.bincount(sessions.items, minlength=model.item_count)
             self._loss = SampledSoftmax(
                 clicks, model.config.negatives, model.config.cosine_scale, model.device, random

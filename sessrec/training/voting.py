@@ -59,7 +59,7 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
     fast.warm_up(trainer, sessions[: cuts[0]], sessions[cuts[0] : cuts[1]])
     for number, (cut, examples) in enumerate(zip(cuts, periods, strict=False), 1):
         step = f"Period {number} of {config.periods}"
-        fast.go_on(trainer, sessions[:cut], step, _CATCH_UP, with_neighbors=False)
+        fast.go_on(trainer, sessions[:cut], step, _CATCH_UP)
         if len(examples):
             tested = _finished(model.copied(), sessions[:cut]).indexed(sessions)
             if not filled and model.timed and config.time_encoding:
@@ -71,7 +71,7 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
                 trainer.progress(f"{step}: votes", done, len(examples))
             filled += len(examples)
     if config.refit:
-        fast.go_on(trainer, sessions, "Refit", _CATCH_UP, with_neighbors=False)
+        fast.go_on(trainer, sessions, "Refit", _CATCH_UP)
     _finished(model, sessions if config.refit else sessions[: cuts[-2]])
     return cases
 

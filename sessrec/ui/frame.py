@@ -4,66 +4,90 @@ Pages are found by Streamlit's discovery of `pages/`, and each enters this frame
 `st.navigation`, a deep link that is a server's first request would skip the entry script.
 """
 
-import time
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
 
-from sessrec.errors import SessrecError
-from sessrec.ui import state, text
+from sessrec.errors import SessrecError, describe_error
+from sessrec.experiments import jobs
+from sessrec.ui import state, text, url
+from sessrec.ui.panels import jobs as job_panels
 from sessrec.workspace.listing import Contents, contents
 
 PAGES = {
     "Home": ("app.py", ":material/home:"),
-    "Session explorer": ("pages/explorer.py", ":material/footprint:"),
+    "Explorer": ("pages/explorer.py", ":material/footprint:"),
+    "Live demo": ("pages/live.py", ":material/storefront:"),
     "Ablations": ("pages/ablations.py", ":material/monitoring:"),
+    "Compare": ("pages/compare.py", ":material/leaderboard:"),
+    "Item map": ("pages/map.py", ":material/scatter_plot:"),
+    "Train": ("pages/train.py", ":material/model_training:"),
 }
 SIMULATED = "This shop is simulated: its products and clicks come from a seeded generator."
+READ_ONLY = "This server is read-only. Its owner can start it with `--allow-writes`."
+
+_STYLE = """<style>
+.stMainBlockContainer { padding: 4rem 2.2rem 3rem }
+.stMain h3 { font-size: 1.3rem; padding: 0.3rem 0 }
+.stMain [data-stale] { opacity: 1 !important; transition: none !important }
+</style>"""
 
 
-def link(title: str) -> None:
+def link(title: str, label: str | None = None) -> None:
     script, icon = PAGES[title]
-    st.page_link(script, label=title, icon=icon)
+    st.page_link(script, label=label or title, icon=icon)
+
+
+def go_to(title: str) -> None:
+    st.switch_page(PAGES[title][0])
+
+
+@contextmanager
+def readable_errors() -> Iterator[None]:
+    try:
+        yield
+    except SessrecError as error:
+        st.error(text.markdown(str(error)))
+    except Exception as error:
+        logging.getLogger(__name__).exception("A page failed")
+        st.error(
+            f"Something unexpected went wrong ({text.markdown(describe_error(error))}). "
+            "Reload the page. The server's terminal has the details."
+        )
 
 
 @contextmanager
 def page(title: str) -> Iterator[Contents]:
     """Draw the frame, and hand the page the workspace's contents."""
     st.set_page_config(f"{title} · sessrec", "🧭", layout="wide")
-    st.html("<style>.stMainBlockContainer { padding: 4.4rem 2.5rem 3rem }</style>")
-    with st.container(horizontal=True):
+    st.html(_STYLE)
+    url.enter(title)
+    with st.container(horizontal=True, gap="xsmall"):
         for name in PAGES:
             link(name)
-    try:
-        build = state.demo_build()
-        with st.container():  # Always there, so that the page below keeps its place.
-            building = not build.finished.is_set()
-            found = contents()
-            if building:
-                _demo_progress(len(found.runs))
-            elif build.error and (title == "Home" or found.runs.empty):
-                st.warning(f"The demo was not built. {text.markdown(build.error)}")
+    found = contents()
+    with st.container():  # Always there, so that the page below keeps its place.
+        _demo(title == "Home" or found.runs.empty)
+    with readable_errors():
         yield found
-    except SessrecError as error:
-        st.error(text.markdown(str(error)))
 
 
-@st.fragment(run_every=0.5)
-def _demo_progress(runs_shown: int) -> None:
-    build = state.demo_build()
-    if build.finished.is_set() or len(contents().runs) != runs_shown:
-        st.rerun()
-    step, share = build.status
-    with st.container(border=True):
-        st.markdown(
-            "**Building the demo**: a simulated shop and two trained models. This happens once "
-            f"and takes about a minute ({time.monotonic() - build.started:.0f} s so far)."
+def _demo(show_failure: bool) -> None:
+    started = state.demo_job()
+    job = next((job for job in jobs.jobs("demo") if job.id == started), None) if started else None
+    if job and job.is_active:
+        job_panels.watch(
+            job, "A simulated shop and three models. This takes a minute or two, once."
         )
-        st.progress(share, text.markdown(step))
+    elif show_failure and (
+        error := job.error if job else isinstance(started, Exception) and started
+    ):
+        st.warning(f"The demo was not built. {text.markdown(str(error))}")
 
 
 def require_runs(found: Contents) -> None:
     if found.runs.empty:
-        st.info("This page opens once there is a trained run, from the demo or `sessrec train`.")
+        st.info("This page opens once there is a trained run, from the demo or the Train page.")
         st.stop()

@@ -1,25 +1,27 @@
-"""The session that the explorer steps through: a test session, or one typed in."""
+"""The session that a page steps through: a test session, or one typed in."""
 
 import csv
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from sessrec.data.arrays import Floats
+from sessrec.data.arrays import Flags
 from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError
 from sessrec.ui import text
 
 _SUGGESTED = 100
 _GOOD_LENGTH = 6
+MOST_TYPED_CLICKS = 500
 
 
 @dataclass(frozen=True)
 class Walk:
     items: list[str]
-    times: Floats | None = None  # None for a typed session, which happens after the log's end.
+    times: list[float] | None = None  # None for a typed session, which comes after the log's end.
 
     @property
     def steps(self) -> int:
@@ -27,7 +29,7 @@ class Walk:
         return len(self.items) - (self.times is not None)
 
     def time_at(self, step: int) -> float | None:
-        return None if self.times is None else float(self.times[step - 1])
+        return None if self.times is None else self.times[step - 1]
 
     def next_after(self, step: int) -> str | None:
         return self.items[step] if step < len(self.items) else None
@@ -39,31 +41,63 @@ def stored_walk(dataset: Dataset, session_id: str) -> Walk:
         reason = "is not in this dataset" if row < 0 else "was trained on"
         raise SessrecError(f"Session {session_id!r} {reason}. Pick a test session from the list.")
     clicks = dataset.sessions.clicks_of(row)
-    walk = Walk(dataset.items.ids(dataset.sessions.items[clicks]), dataset.sessions.times[clicks])
+    walk = Walk(
+        dataset.items.ids(dataset.sessions.items[clicks]), dataset.sessions.times[clicks].tolist()
+    )
     if not walk.steps:
         raise SessrecError(f"Session {session_id!r} has only one click. Pick a longer one.")
     return walk
 
 
-def suggested_sessions(dataset: Dataset) -> dict[str, str]:
-    """A preview by id of some test sessions, those of a good length to step through first."""
+def holding(dataset: Dataset, words: str) -> Flags:
+    """For each test example, whether its session has the item of this id, or of such a name."""
+    test, items = dataset.test, dataset.items.numbers([words.strip()])
+    if items[0] == len(dataset.items):
+        items = dataset.items.search(words, len(dataset.items))
+    has_it = np.bincount(test.owners, np.isin(test.items, items), len(test)) > 0
+    return np.repeat(has_it, test.lengths - 1)
+
+
+def matching_sessions(dataset: Dataset, wanted: Flags) -> tuple[int, dict[str, tuple[int, str]]]:
+    """How many test sessions have a wanted example; for some, by id, its step and a preview.
+
+    Those of a good length to step through come first.
+    """
     test = dataset.test
-    usable = np.flatnonzero(test.lengths > 1)
-    spread = usable[:: max(1, len(usable) // _SUGGESTED)][:_SUGGESTED]
-    chosen = test[spread[np.argsort(abs(test.lengths[spread] - _GOOD_LENGTH), kind="stable")]]
-    firsts = dataset.items.describe(chosen.items[chosen.offsets[:-1]])["name"]
+    examples = test.examples()[wanted]
+    rows, firsts = np.unique(examples.sessions, return_index=True)
+    spread = np.arange(len(rows))[:: max(1, len(rows) // _SUGGESTED)][:_SUGGESTED]
+    spread = spread[np.argsort(abs(test.lengths[rows[spread]] - _GOOD_LENGTH), kind="stable")]
+    chosen, steps = test[rows[spread]], examples.lengths[firsts[spread]].tolist()
+    names = dataset.items.describe(chosen.items[chosen.offsets[:-1]])["name"]
     ids = dataset.session_ids.take(chosen.numbers)
-    return {
-        session: f"{session} · {length} clicks · {text.shorten(first)}"
-        for session, length, first in zip(ids, chosen.lengths, firsts, strict=True)
+    return len(rows), {
+        session: (step, f"{session} · {length} clicks · {text.shorten(name)}")
+        for session, step, length, name in zip(ids, steps, chosen.lengths, names, strict=True)
     }
+
+
+def split_ids(typed: str) -> list[str]:
+    cells = next(csv.reader(io.StringIO(typed, newline=""), skipinitialspace=True), [])
+    ids = [cell.strip() for cell in cells if cell.strip()]
+    if len(ids) > MOST_TYPED_CLICKS:
+        raise SessrecError(f"That is {len(ids):,} clicks. Keep it to {MOST_TYPED_CLICKS}.")
+    return ids
+
+
+def join_ids(ids: Sequence[str]) -> str:
+    """The reverse of `split_ids`.
+
+    >>> join_ids(["a", "b,c"])
+    'a,"b,c"'
+    """
+    csv.writer(row := io.StringIO()).writerow(ids)
+    return row.getvalue().removesuffix("\r\n")
 
 
 def typed_walk(dataset: Dataset, typed: str) -> Walk:
     """Comma-separated ids or names. What is neither stays, to be reported as unknown."""
-    table = dataset.items.table
-    words = [word.strip() for word in next(csv.reader([typed], skipinitialspace=True))]
-    words = [word for word in words if word]
+    table, words = dataset.items.table, split_ids(typed)
     for place in np.flatnonzero(dataset.items.numbers(words) == len(table)):
         named = table.loc[table["name"].str.lower() == words[place].lower(), "item_id"].tolist()
         if len(named) > 1:
@@ -72,14 +106,3 @@ def typed_walk(dataset: Dataset, typed: str) -> Walk:
             )
         words[place] = named[0] if named else words[place]
     return Walk(words)
-
-
-def with_click(typed: str, item: str) -> str:
-    """The typed text with one more click, quoted if it holds a comma.
-
-    >>> with_click("a", "b,c")
-    'a, "b,c"'
-    """
-    cell = io.StringIO()
-    csv.writer(cell, lineterminator="").writerow([item])
-    return ", ".join(filter(None, [typed.strip(" ,"), cell.getvalue()]))

@@ -1,30 +1,53 @@
 """What the server keeps between clicks and shares between visitors."""
 
 import os
-from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 import torch
 
-from sessrec.experiments.demo import DemoBuild
+from sessrec.data.arrays import Ints
+from sessrec.errors import SessrecError
+from sessrec.evaluation.scores import Scores
+from sessrec.evaluation.slices import describe_examples
+from sessrec.evaluation.walkthrough import Walkthrough, walk_through
+from sessrec.experiments import demo, item_map, jobs
 from sessrec.models.devices import choose_device
-from sessrec.progress import Progress
-from sessrec.ui import text
-from sessrec.workspace.runs import Run, load_run, read_run_info
+from sessrec.ui import LOOPBACK, text
+from sessrec.ui.queries import Walk
+from sessrec.workspace.folders import RUNS, read_manifest
+from sessrec.workspace.runs import Changes, Run, load_run, read_run_info
+from sessrec.workspace.scores import scores_of, stored_scores
+
+# The time of creation tells a run from a deleted one of the same name.
+_BY_RUN: dict[Any, Any] = {Run: lambda run: run.info.created.isoformat()}
 
 
 def device() -> torch.device:
     return choose_device(os.environ.get("SESSREC_DEVICE", "auto"))
 
 
+def can_write() -> bool:
+    """Visitors from other machines only look, unless the owner says otherwise."""
+    return st.get_option("server.address") in LOOPBACK or "SESSREC_ALLOW_WRITES" in os.environ
+
+
 @st.cache_resource(show_spinner=False)
-def demo_build() -> DemoBuild:
-    return DemoBuild(device().type).start()
+def demo_job() -> str | SessrecError | None:
+    """The id of the job that builds the demo, if this server had to start one."""
+    try:
+        return (
+            None
+            if demo.is_built()
+            else jobs.start("Building the demo", "demo", device=device().type).id
+        )
+    except SessrecError as error:
+        return error
 
 
 def open_run(name: str) -> Run:
-    # The time of creation tells a run from a deleted one of the same name.
     return _load(name, read_run_info(name).created.isoformat())
 
 
@@ -33,24 +56,64 @@ def _load(name: str, created: str) -> Run:
     return load_run(name, device())
 
 
-@st.cache_resource(max_entries=1000, show_spinner=False)
-def _results(name: str, created: str) -> dict[str, pd.DataFrame]:
+def is_simulated(run: str) -> bool:
+    return bool(read_manifest(RUNS.existing(run) / "data", "dataset")["simulated"])
+
+
+@st.cache_resource(max_entries=100, show_spinner=False)
+def _shelf(created: str, settings: str) -> dict[str | None, Any]:
+    """Filled by the caller, because a cached function would replay its progress bar."""
     return {}
 
 
-def measured(run: Run, measure: Callable[[Run, Progress], pd.DataFrame]) -> pd.DataFrame:
-    """`measure(run)`, computed once for each run, behind a progress bar."""
-    results = _results(run.name, run.info.created.isoformat())
-    place = st.empty()
-    if measure.__name__ not in results:
-        label, shown = f"Scoring {text.markdown(run.name)} on its test sessions", 0
-        place.progress(shown, label)
+def _results(run: str, changes: Changes) -> dict[str | None, Any]:
+    info = read_run_info(run)
+    return _shelf(info.created.isoformat(), info.config.for_scoring(changes).model_dump_json())
 
-        def report(step: str, done: int, total: int) -> None:
-            nonlocal shown
-            if (percent := 100 * done // total) > shown:
-                place.progress(shown := percent, label)
 
-        results[measure.__name__] = measure(run, report)
+def scores(run: str, changes: Changes) -> Scores:
+    results = _results(run, changes)
+    if "scores" not in results:
+        results["scores"] = stored_scores(read_run_info(run), changes) or _score(run, changes)
+    found: Scores = results["scores"]
+    return found
+
+
+def _score(run: str, changes: Changes) -> Scores:
+    label, shown = f"Scoring {text.markdown(run)} on its test sessions. This happens once.", 0
+    place = st.progress(shown, label)
+
+    def report(step: str, done: int, total: int) -> None:
+        nonlocal shown
+        if (percent := 100 * done // total) > shown:
+            place.progress(shown := percent, label)
+
+    try:
+        return scores_of(open_run(run), [changes], report)[0]
+    finally:
         place.empty()
-    return results[measure.__name__]
+
+
+def summary(run: str, changes: Changes, by: str | None = None) -> pd.DataFrame:
+    results = _results(run, changes)
+    if by not in results:
+        results[by] = scores(run, changes).summary(by, pooled=True)
+    found: pd.DataFrame = results[by]
+    return found
+
+
+@st.cache_resource(max_entries=6, show_spinner=False, hash_funcs=_BY_RUN)
+def examples(run: Run) -> pd.DataFrame:
+    return describe_examples(run.dataset)
+
+
+@st.cache_resource(max_entries=200, show_spinner=False, hash_funcs={**_BY_RUN, Walk: repr})
+def walkthrough(run: Run, walk: Walk, changes: Changes) -> Walkthrough:
+    settings = run.config.for_scoring(changes)
+    times = np.array(walk.times or [run.now(settings)] * len(walk.items))
+    return walk_through(run.model(settings), run.dataset, walk.items, times, settings)
+
+
+@st.cache_resource(max_entries=20, show_spinner="Laying out the items", hash_funcs=_BY_RUN)
+def laid_out(run: Run, around: Ints) -> pd.DataFrame:
+    return item_map.item_map(run, around)

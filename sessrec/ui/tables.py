@@ -1,39 +1,71 @@
-"""An answer's frames, reshaped for reading."""
+"""Frames, reshaped for reading."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sessrec.data.arrays import Ints
 from sessrec.data.times import DAY
+from sessrec.data.vocabulary import Vocabulary
 from sessrec.evaluation.answers import Answer
+from sessrec.evaluation.ranks import LIST_LENGTH, MISS
+
+_STEPS_SHOWN, _BEST_OF_EACH, _MOST_ROWS = 16, 4, 24
 
 
-def marked_items(items: pd.DataFrame, seen: list[str], true_next: str | None) -> pd.DataFrame:
-    """Ranked items, with a note on the true next item and on those already clicked."""
-    marks = [items["item"].isin([true_next]), items["item"].isin(seen)]
-    notes = np.select([mark.to_numpy(bool) for mark in marks], ["★ next", "● seen"], "")
-    shown = items.assign(note=notes)[["rank", "name", "note", "score", "category", "item"]]
-    redundant = {
-        "category": (items["category"] == "").all(),
-        "item": items["item"].equals(items["name"]),
-    }
-    return shown.drop(columns=[column for column, drop in redundant.items() if drop])
-
-
-def readable_neighbors(answer: Answer, seen: list[str], names: dict[str, str]) -> pd.DataFrame:
+def readable_neighbors(answer: Answer, seen: Sequence[str], names: dict[str, str]) -> pd.DataFrame:
     """Neighbors under their numbers, with item names, ages in days and weights in percent."""
-    found = answer.neighbors
-    shared = set(seen)
-    table = found.assign(
-        items=found["items"].map(
-            lambda items: [f"● {names[item]}" if item in shared else names[item] for item in items]
-        ),
-        age_seconds=found["age_seconds"] / DAY,
-    ).rename(columns={"age_seconds": "age"})
-    if "next_item" in table:
-        table["next_item"] = [names[item] for item in table["next_item"]]
-    for column in table.columns.intersection(["weight", "content_weight"]):
-        table[column] = table[column] * 100
-    table.insert(0, "number", np.arange(1, len(table) + 1))
-    order = ["number", "weight", "content_weight", "time_weight", "similarity", "age", "found_by"]
-    order += ["next_item", "session", "items"]
-    return table.reindex(columns=order).dropna(axis="columns", how="all")
+    found = {name: column.to_numpy() for name, column in answer.neighbors.items()}
+    marked = {item: f"● {names[item]}" for item in seen}
+    clicks = ([marked.get(item) or names[item] for item in items] for items in found["items"])
+    ages = found["age_seconds"].astype(float)
+    columns: dict[str, Any] = {
+        "number": np.arange(1, len(ages) + 1),
+        "weight": 100 * found["weight"],
+        "content_weight": 100 * found["content_weight"] if "content_weight" in found else None,
+        "time_weight": found.get("time_weight"),
+        "similarity": found["similarity"],
+        "age": None if np.isnan(ages).all() else ages / DAY,
+        "items": np.fromiter(clicks, object, len(ages)),
+        "next_item": [names[item] for item in found["next_item"]] if "next_item" in found else None,
+        "found_by": found.get("found_by"),
+        "session": found["session"],
+    }
+    return pd.DataFrame({name: column for name, column in columns.items() if column is not None})
+
+
+def intent_places(intents: Ints, step: int, items: Vocabulary) -> pd.DataFrame:
+    """The place in the intent, at steps near this one, of each item that is ever near its top."""
+    if not intents.size:
+        return pd.DataFrame()
+    first = max(0, min(step - _STEPS_SHOWN // 2, len(intents) - _STEPS_SHOWN))
+    intents = intents[first : first + _STEPS_SHOWN]
+    best = intents[:, : max(1, min(_BEST_OF_EACH, 2 * _MOST_ROWS // len(intents)))]
+    shown = pd.unique(best[best >= 0])
+    is_there = shown[:, None, None] == intents
+    places = np.where(is_there.any(2), is_there.argmax(2) + 1, np.nan)
+    return pd.DataFrame(
+        places,
+        pd.Index(items.describe(shown)["name"], name="item"),
+        first + 1 + np.arange(len(intents)),
+    )
+
+
+def sessions_won(
+    examples: pd.DataFrame, ranks: dict[str, Ints], names: dict[str, str]
+) -> pd.DataFrame:
+    """Examples that the first run hits and the second misses, the starkest first."""
+    own, other = ranks.values()
+    rows = np.flatnonzero((own <= LIST_LENGTH) & (other > LIST_LENGTH))
+    rows = rows[np.lexsort((-other[rows], own[rows]))]
+    found = examples.iloc[rows][["session", "length", "target"]]
+    shown = {
+        run: pd.Series(values[rows], found.index, "Int64").mask(values[rows] == MISS)
+        for run, values in ranks.items()
+    }
+    return found.assign(
+        target=found["target"].map(names.__getitem__),
+        **{f"Rank by {run}": column for run, column in shown.items()},
+    )

@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel, Field
 
-from sessrec.data.arrays import Ints
+from sessrec.data.arrays import Flags, Ints
 from sessrec.data.dataset import Dataset
 from sessrec.data.extending import extended
 from sessrec.data.sessions import Examples
@@ -20,12 +20,17 @@ from sessrec.data.times import Moment, moment_to_seconds
 from sessrec.errors import SessrecError
 from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.ranks import rank_examples
+from sessrec.evaluation.scores import Scores
+from sessrec.evaluation.slices import describe_examples, examples_fingerprint
 from sessrec.models.base import Recommender
 from sessrec.models.config import Config
 from sessrec.models.registry import model_kind
 from sessrec.progress import Progress, silent
 from sessrec.workspace.datasets import read_dataset, write_dataset
 from sessrec.workspace.folders import RUNS, read_manifest, reading, write_manifest
+
+Changes = Mapping[str, Any]
+"""Settings to score a trained model with, in place of its own."""
 
 
 class RunInfo(BaseModel):
@@ -46,7 +51,23 @@ class RunInfo(BaseModel):
 
     @property
     def recipe(self) -> str:
-        return str(self.settings["recipe"])
+        return self.config.recipe
+
+    @cached_property
+    def config(self) -> Config:
+        return model_kind(self.model).config(**self.settings)
+
+    def describe(self, changes: Changes) -> str:
+        """A label for results: it names the recipe, and an index that holds test sessions."""
+        notes = [f"{self.model} on {self.dataset}", f"{self.recipe} recipe"]
+        notes += [
+            f"rescored with {key}={value}" for key, value in changes.items() if key != "index"
+        ]
+        if self.extends:
+            notes.append(f"extends {self.extends}")
+        if self.config.for_scoring(changes).rolling:
+            notes.append("rolling index")
+        return ", ".join(notes)
 
 
 class Run:
@@ -60,15 +81,8 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.describe()}>"
 
-    def describe(self, changes: Mapping[str, Any] | None = None) -> str:
-        """A label for results: it names the recipe, and an index that holds test sessions."""
-        notes = [f"{self.info.model} on {self.info.dataset}", f"{self.info.recipe} recipe"]
-        notes += [f"{key}={value}" for key, value in (changes or {}).items() if key != "index"]
-        if self.info.extends:
-            notes.append(f"extends {self.info.extends}")
-        if self.config.for_scoring(changes or {}).rolling:
-            notes.append("rolling index")
-        return f"{self.name} ({', '.join(notes)})"
+    def describe(self, changes: Changes | None = None) -> str:
+        return f"{self.name} ({self.info.describe(changes or {})})"
 
     @cached_property
     def _with_training_sessions(self) -> Recommender[Any]:
@@ -91,9 +105,10 @@ class Run:
 
     def rank_test(
         self,
-        changes: Mapping[str, Any],
+        changes: Changes,
         ks: Sequence[int] | None = None,
         progress: Progress = silent,
+        listed: Flags | None = None,
     ) -> Ints:
         """[len(ks), test examples] the rank of each true next item."""
         settings = self.config.for_scoring({**changes, "k": max(ks)} if ks else changes)
@@ -102,18 +117,41 @@ class Run:
                 f"Dataset {self.info.dataset!r} has no test session of two clicks or more. "
                 "Give it some in a split column, or import it without one to split it by time."
             )
-        return rank_examples(self.model(settings), self.test_examples, settings, ks, progress)
+        return rank_examples(
+            self.model(settings), self.test_examples, settings, ks, progress, listed
+        )
+
+    def score(self, changes: Sequence[Changes], progress: Progress = silent) -> list[Scores]:
+        """Scores under each change. Those that differ only in k share one search."""
+        wanted = [self.config.for_scoring(change) for change in changes]
+        found: dict[Config, Scores] = {}
+        for settings in wanted:
+            if settings in found:
+                continue
+            rest = settings.model_dump(include=set(settings.SCORING) - {"k"})
+            kin = [other for other in wanted if other.model_dump(include=set(rest)) == rest]
+            ks = [other.neighbor_count for other in kin] if "k" in settings.SCORING else None
+            listed = np.zeros((len(kin), self.dataset.items.known), bool)
+            ranks = self.rank_test(rest, ks, progress, listed)
+            about = describe_examples(self.dataset), examples_fingerprint(self.dataset)
+            for other, own, items in zip(kin, ranks, listed, strict=False):
+                found[other] = Scores(about[0], own, float(items.mean()), about[1])
+        return [found[settings] for settings in wanted]
 
     def answer(
-        self, items: Sequence[str], time: float | None, changes: Mapping[str, Any], top: int = 20
+        self, items: Sequence[str], time: float | None, changes: Changes, top: int = 20
     ) -> Answer:
         """`time` is on the dataset's own clock; None is just after the indexed log's end."""
         if top < 1:
             raise SessrecError(f"--top is {top}. Ask for at least 1 item.")
         settings = self.config.for_scoring(changes)
         model = self.model(settings)
-        time = model.sessions.ended[-1] + 1 if time is None else time
+        time = self.now(settings) if time is None else time
         return Answer(model, self.dataset, items, time, settings, top)
+
+    def now(self, settings: Config | None = None) -> float:
+        """Just after the indexed log's end."""
+        return float(self.model(settings).sessions.ended[-1] + 1)
 
     def clock_time(self, at: Moment | None) -> float | None:
         """A user's as-of time on the dataset's clock."""
@@ -126,7 +164,7 @@ class Run:
         if not self.config.neighbor_count:
             raise SessrecError(
                 f"Run {self.name!r} uses no neighbors, so it has no index to add sessions to. "
-                "Train it again, or use intent-vote or sknn with k above 0."
+                "Train it again, or use intent-vote, sknn or stan with k above 0."
             )
         dataset = extended(self.dataset, added, catalog)
         known = dataset.items.ids(np.arange(dataset.items.known))
@@ -136,29 +174,47 @@ class Run:
         about = {"dataset": f"{self.info.dataset}+{name}", "data_hash": dataset.fingerprint}
         return Run(name, RunInfo(**{**recorded, **about, "extends": self.name}), dataset, model)
 
+    def weights(self) -> bytes:
+        # On a GPU, a GRU's weights are views of one buffer.
+        tensors = {key: value.cpu() for key, value in self._weights.state_dict().items()}
+        return safetensors.torch.save(tensors)
+
+    @classmethod
+    def restored(
+        cls, name: str, info: RunInfo, dataset: Dataset, weights: bytes, device: torch.device
+    ) -> "Run":
+        with reading(RUNS.root / name, safetensors.SafetensorError, RuntimeError):
+            with torch.device("meta"):  # Draws no random numbers, which a training may be using.
+                model = model_kind(info.model).model(
+                    info.config, dataset.items.known, dataset.timed
+                )
+            model.load_state_dict(safetensors.torch.load(weights), assign=True)
+        return cls(name, info, dataset, model.to(device))
+
     def save(self) -> None:
-        with RUNS.creating(self.name) as folder:
-            # On a GPU, a GRU's weights are views of one buffer.
-            tensors = {key: value.cpu() for key, value in self._weights.state_dict().items()}
-            weights = safetensors.torch.save(tensors)
-            (folder / "weights.safetensors").write_bytes(weights)
-            write_dataset(self.dataset, folder / "data")
-            write_manifest(folder, "run", self.info.model_dump(mode="json"))
+        write_run(self.name, self.info, self.weights(), self.dataset)
+
+
+def write_run(name: str, info: RunInfo, weights: bytes, dataset: Dataset) -> None:
+    with RUNS.creating(name) as folder:
+        (folder / "weights.safetensors").write_bytes(weights)
+        write_dataset(dataset, folder / "data")
+        write_manifest(folder, "run", info.model_dump(mode="json"))
 
 
 def read_run_info(name: str) -> RunInfo:
     folder = RUNS.existing(name)
     with reading(folder):
-        return RunInfo.model_validate(read_manifest(folder, "run"))
+        info = RunInfo.model_validate(read_manifest(folder, "run"))
+        info.config  # noqa: B018 (settings that no model takes are damage too)
+    return info
+
+
+def read_weights(name: str) -> bytes:
+    with reading(folder := RUNS.existing(name)):
+        return (folder / "weights.safetensors").read_bytes()
 
 
 def load_run(name: str, device: torch.device) -> Run:
-    folder, info = RUNS.existing(name), read_run_info(name)
-    dataset = read_dataset(folder / "data")
-    kind = model_kind(info.model)
-    with reading(folder, safetensors.SafetensorError, RuntimeError):
-        with torch.device("meta"):  # Draws no random numbers, which a training may be using.
-            model = kind.model(kind.config(**info.settings), dataset.items.known, dataset.timed)
-        weights = safetensors.torch.load((folder / "weights.safetensors").read_bytes())
-        model.load_state_dict(weights, assign=True)
-    return Run(name, info, dataset, model.to(device))
+    info, dataset = read_run_info(name), read_dataset(RUNS.existing(name) / "data")
+    return Run.restored(name, info, dataset, read_weights(name), device)

@@ -1,0 +1,120 @@
+"""Compare: which run is best, on which examples, and where two of them disagree."""
+
+import pandas as pd
+import streamlit as st
+
+from sessrec.evaluation.exporting import readable
+from sessrec.evaluation.metrics import title
+from sessrec.evaluation.scores import COVERAGE
+from sessrec.ui import finder, frame, sources, state, tables, terms, widgets
+from sessrec.ui.charts import results as charts
+from sessrec.ui.recorded import Recorded
+from sessrec.ui.sources import Stored
+
+SLICES = {"Session length": "length", "Repeat or new": "repeat", "Popularity": "popularity"}
+MOST_SLICED = 6
+Text = st.column_config.TextColumn
+
+
+def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> None:
+    st.subheader("Which run predicts best?", anchor=False)
+    widgets.chart(charts.leaderboard(rows, metric), "leaderboard")
+    best = rows["label"].iloc[0]
+    gaps = source.against(best, rows["label"].tolist(), metric).set_index("against")
+    gaps = gaps.reindex(
+        columns=["difference", "difference_low", "difference_high", "p_adjusted", "significant"]
+    )
+    bounds = [metric, f"{metric}_low", f"{metric}_high"]
+    table = rows[["label", *bounds]].join(gaps, "label").join(rows[["seconds", COVERAGE, "recipe"]])
+    columns = {
+        "label": Text("Run"),
+        metric: Text(title(metric), help="In percent, with its 95% interval."),
+        "difference": Text(
+            "Lead of the best", help="The best run minus this one, paired by example."
+        ),
+        "p_adjusted": Text("p", help="Paired t-test, with Holm's correction."),
+        "significant": Text("Significant", help=terms.SIGNIFICANT),
+        "seconds": Text("Training, s"),
+        COVERAGE: Text("Coverage, %", help=terms.COVERAGE),
+        "recipe": Text("Recipe", help=terms.RECIPE),
+    }
+    shown = readable(table, [metric]).replace({"significant": {True: "yes", False: "no"}})
+    widgets.table(shown, "leaderboard-table", columns, saved=table, most_shown=20)
+
+
+def slices(source: Stored | Recorded, runs: list[str], metric: str) -> None:
+    st.subheader("Where does each one win?", anchor=False)
+    by = SLICES[
+        st.radio(
+            "Slice",
+            SLICES,
+            1,
+            key="slice",
+            bind="query-params",
+            horizontal=True,
+            label_visibility="collapsed",
+        )
+    ]
+    rows, (across, about) = source.sliced(runs[:MOST_SLICED], by), terms.SLICES[by]
+    st.caption(about + f" These are the best {MOST_SLICED} runs." * (len(runs) > MOST_SLICED))
+    order = list(rows["group"].unique())
+    figure = (
+        charts.curves(rows, metric, across, order, True)
+        if by == "length"
+        else charts.dots(rows, metric, across, order)
+    )
+    widgets.chart(figure, "slices")
+    widgets.download("slices", rows.copy)
+
+
+def disagreements(runs: list[str]) -> None:
+    st.subheader("Where do two runs disagree?", anchor=False)
+    left, right = st.columns(2)
+    winner = left.selectbox("This run hits", runs, key="winner", bind="query-params")
+    loser = right.selectbox(
+        "and this run misses",
+        [run for run in runs if run != winner],
+        key="loser",
+        bind="query-params",
+    )
+    ranks = {run: state.scores(run, {}).ranks for run in (winner, loser)}
+    examples, names = state.scores(winner, {}).examples, state.open_run(winner).dataset.items.names
+    won, lost = (
+        tables.sessions_won(examples, dict(order), names)
+        for order in (ranks.items(), reversed(ranks.items()))
+    )
+    st.caption(
+        f"That is so for **{len(won):,}** of {len(examples):,} examples, and the reverse for "
+        f"**{len(lost):,}**. A hit is in the top 20. Click a row to see both runs at that step."
+    )
+    columns = {"session": "Session", "length": "Clicks so far", "target": "Next item"}
+    widgets.table(
+        won,
+        f"disagreements:{winner}:{loser}",
+        columns,
+        lambda row: st.session_state.update(row=row),
+    )
+    if (row := st.session_state.pop("row", None)) is not None:
+        finder.explore(
+            winner,
+            won["session"].iloc[row],
+            won["length"].iloc[row],
+            {"rival": loser, "view": "Two runs"},
+        )
+
+
+with frame.page("Compare") as found:
+    with st.sidebar:
+        source, runs, metric = sources.pick(found.runs, "compared", None)
+    if not runs:
+        st.info("Choose runs in the sidebar.")
+        st.stop()
+    rows = source.overall(runs).sort_values(metric, ascending=False)
+    leaderboard(source, rows, metric)
+    slices(source, rows["label"].tolist(), metric)
+    if isinstance(source, Stored) and len(runs) > 1:
+        disagreements(rows["label"].tolist())
+    else:
+        st.info(
+            "With two runs of your own, this page also lists the sessions on which they disagree."
+        )

@@ -1,0 +1,77 @@
+"""Each query's best items, in order. Of equal scores, the lower item number goes first."""
+
+import numpy as np
+from torch import Tensor
+
+from sessrec.data.arrays import Ints, Singles
+from sessrec.errors import SessrecError
+from sessrec.models.base import Prediction
+from sessrec.models.tensors import to_device, to_host
+from sessrec.neighbors.kernels import compiled
+
+_LONGEST_INSERTION = 256  # A longer list is quicker to get by sorting everything.
+
+
+def reject_nan(found: bool) -> None:
+    if found:
+        raise SessrecError(
+            "The model's scores are not numbers (NaN). Train it again with a lower learning_rate."
+        )
+
+
+def top_lists(prediction: Prediction, count: int) -> tuple[Ints, Singles]:
+    """[queries, count] items and their scores."""
+    if prediction.shortlist is None or prediction.shortlist.items.shape[1] < count:
+        return best_of(prediction.scores, count)
+    items, scores, ceiling = map(to_host, prediction.shortlist)
+    reject_nan(bool(np.isnan(scores).any()))
+    scores = np.where(items >= 0, scores, -np.inf)
+    order = np.lexsort((items, -scores))[:, :count]
+    items, scores = (np.take_along_axis(column, order, 1) for column in (items, scores))
+    if len(unsettled := np.flatnonzero(scores[:, -1:] <= ceiling)):
+        rows = to_device(unsettled, prediction.shortlist.items.device)
+        found = best_of(prediction.score_rows(rows), count)
+        if found[0].shape[1] < count:  # The catalog is that small, so every query is unsettled.
+            return found
+        items[unsettled], scores[unsettled] = found
+    return items, scores
+
+
+def best_of(scores: Tensor, count: int) -> tuple[Ints, Singles]:
+    """The same, of [queries, items] scores."""
+    count = min(count, scores.shape[1])
+    if scores.is_cpu and count <= _LONGEST_INSERTION:
+        items, best = _insert_by_item(to_host(scores.T.contiguous()), count)
+    else:
+        ordered = scores.sort(descending=True, stable=True)
+        items, best = to_host(ordered.indices[:, :count]), to_host(ordered.values[:, :count])
+    reject_nan(bool(np.isnan(best).any()))
+    return items, best
+
+
+@compiled
+def _insert_by_item(scores: Singles, count: int) -> tuple[Ints, Singles]:
+    """`scores` are [items, queries]. One NaN spoils all results."""
+    queries = scores.shape[1]
+    items, best = np.zeros((queries, count), np.int64), np.zeros((queries, count), np.float32)
+    bars = np.full(queries, np.nan, np.float32)  # Until a list is full.
+    for item in range(len(scores)):
+        for first in range(0, queries, 32):
+            stop, passing = min(first + 32, queries), 0
+            row, needed = scores[item, first:stop], bars[first:stop]
+            for at in range(len(row)):
+                passing += not row[at] <= needed[at]
+            for query in range(first, stop if passing else first):
+                score, place = scores[item, query], min(item, count - 1)
+                if score <= bars[query]:
+                    continue
+                if np.isnan(score):
+                    return items, np.full_like(best, np.nan)
+                while place and score > best[query, place - 1]:
+                    best[query, place] = best[query, place - 1]
+                    items[query, place] = items[query, place - 1]
+                    place -= 1
+                best[query, place], items[query, place] = score, item
+                if item >= count - 1:
+                    bars[query] = best[query, count - 1]
+    return items, best

@@ -1,0 +1,42 @@
+"""A model's predictions at every click of one session."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from sessrec.data.arrays import Floats, Ints
+from sessrec.data.dataset import Dataset
+from sessrec.data.sessions import Sessions
+from sessrec.evaluation.ranks import rank_examples
+from sessrec.models.base import Recommender
+from sessrec.models.config import Config
+from sessrec.models.tensors import to_host
+
+
+class Walkthrough(NamedTuple):
+    """Row `i` is the prediction after click `i + 1`."""
+
+    ranks: Ints  # [clicks - 1] of the click that came next
+    intents: Ints  # [clicks, K] items; -1 where no item so far is known. K is 0 without an intent.
+
+
+@torch.inference_mode()
+def walk_through(
+    model: Recommender[Any], dataset: Dataset, items: Sequence[str], times: Floats, settings: Config
+) -> Walkthrough:
+    # One more click, so that the whole session is a prefix too.
+    numbers = np.append(dataset.items.numbers(items), 0)
+    session = Sessions(
+        numbers, np.append(times, 0), np.array([0, len(numbers)]), times[-1:], np.zeros(1, np.int64)
+    )
+    examples = session.examples(model.item_count)
+    intents = np.empty((len(examples), 0), np.int64)
+    answerable = examples.prefixes.stops > examples.prefixes.starts
+    if answerable.any():
+        intent = model.look_up(examples.prefixes[answerable], settings).intent
+        if intent is not None:
+            intents = np.full((len(examples), intent.shape[1]), -1)
+            intents[answerable] = to_host(intent)
+    return Walkthrough(rank_examples(model, examples[:-1], settings)[0], intents)

@@ -1,0 +1,134 @@
+"""Train and score many runs. What is finished is skipped, and a failure stops nothing else."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import torch
+
+from sessrec.data.dataset import Dataset
+from sessrec.errors import SessrecError
+from sessrec.evaluation.scores import Scores
+from sessrec.experiments.workers import Failure, Task, Workers, workers
+from sessrec.progress import Progress, silent
+from sessrec.workspace.datasets import load_dataset
+from sessrec.workspace.plans import Plan, finished_runs
+from sessrec.workspace.runs import Changes, Run, RunInfo, read_run_info, read_weights, write_run
+from sessrec.workspace.scores import store_scores, stored_scores
+
+
+@dataclass
+class Cell:
+    """One result: a run, scored with some changes. `fill` sets the other fields."""
+
+    plan: Plan
+    rescored: Changes = field(default_factory=dict)
+    run: str | None = None
+    info: RunInfo | None = None
+    scores: Scores | None = None
+    error: str | None = None
+    is_reused: bool = False
+
+
+def fill(
+    cells: Sequence[Cell],
+    device: str = "auto",
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Give each cell its scores or its error. Every result is stored as soon as it comes."""
+    sharing: dict[str, list[Cell]] = {}
+    for cell in cells:
+        try:
+            cell.plan.config().for_scoring(cell.rescored)
+            sharing.setdefault(cell.plan.identity(), []).append(cell)
+        except SessrecError as error:
+            cell.error = str(error)
+    with workers(scheduler, device, progress) as run_tasks:
+        _train(sharing, run_tasks, progress)
+        _score(
+            {group[0].run: group for group in sharing.values() if group[0].run}, run_tasks, progress
+        )
+
+
+def _train(sharing: dict[str, list[Cell]], run_tasks: Workers, progress: Progress) -> None:
+    finished = finished_runs()
+    missing: dict[str, list[Cell]] = {}
+    for identity, cells in sharing.items():
+        if identity in finished:
+            _assign(cells, finished[identity])
+        else:
+            missing[cells[0].plan.free_name(missing)] = cells
+    tasks = [
+        Task(name, cells[0].plan.dataset, partial(_train_task, cells[0].plan))
+        for name, cells in missing.items()
+    ]
+    for done, (name, result) in enumerate(run_tasks(tasks), 1):
+        if isinstance(result, Failure):
+            _fail(missing[name], result)
+        else:
+            info, weights = result
+            write_run(name, info, weights, load_dataset(missing[name][0].plan.dataset))
+            _assign(missing[name], name)
+        progress("Runs trained", done, len(tasks))
+
+
+def _score(by_run: dict[str, list[Cell]], run_tasks: Workers, progress: Progress) -> None:
+    missing: dict[str, list[Cell]] = {}
+    for name, cells in by_run.items():
+        for cell in cells:
+            assert cell.info
+            cell.scores = stored_scores(cell.info, cell.rescored)
+            cell.is_reused = cell.scores is not None
+            if not cell.is_reused:
+                missing.setdefault(name, []).append(cell)
+
+    def tasks() -> Iterator[Task]:  # One at a time, since each holds a run's weights.
+        for name, cells in missing.items():
+            changes = [cell.rescored for cell in cells]
+            try:
+                work = partial(_score_task, name, read_run_info(name), read_weights(name), changes)
+            except SessrecError as error:
+                _fail(cells, Failure(str(error)))
+            else:
+                yield Task(name, cells[0].plan.dataset, work)
+
+    for done, (name, result) in enumerate(run_tasks(tasks()), 1):
+        if isinstance(result, Failure):
+            _fail(missing[name], result)
+        else:
+            for cell, scores in zip(missing[name], result, strict=True):
+                assert cell.info
+                store_scores(cell.info, cell.rescored, scores)
+                cell.scores = scores
+        progress("Runs scored", done, len(missing))
+
+
+def _assign(cells: list[Cell], run: str) -> None:
+    info = read_run_info(run)
+    for cell in cells:
+        cell.run, cell.info = run, info
+
+
+def _fail(cells: list[Cell], failure: Failure) -> None:
+    for cell in cells:
+        cell.error = failure.message
+
+
+def _train_task(
+    plan: Plan, data: Dataset, device: torch.device, progress: Progress
+) -> tuple[RunInfo, bytes]:
+    run = plan.train("", data, device, progress, [])
+    return run.info, run.weights()
+
+
+def _score_task(
+    name: str,
+    info: RunInfo,
+    weights: bytes,
+    changes: list[Changes],
+    data: Dataset,
+    device: torch.device,
+    progress: Progress,
+) -> list[Scores]:
+    return Run.restored(name, info, data, weights, device).score(changes, progress)

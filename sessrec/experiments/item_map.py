@@ -1,0 +1,33 @@
+"""Item vectors laid out in two dimensions."""
+
+import numpy as np
+import pandas as pd
+
+from sessrec.data.arrays import Ints
+from sessrec.errors import SessrecError
+from sessrec.models.neural import NeuralModel
+from sessrec.models.tensors import to_host
+from sessrec.workspace.runs import Run
+
+MOST_ITEMS = 600
+
+
+def item_map(run: Run, around: Ints) -> pd.DataFrame:
+    """`x`, `y` and the catalog's columns by item number: for all items, or for the nearest ones."""
+    from sklearn.manifold import TSNE
+    from sklearn.preprocessing import normalize
+
+    model = run.model()
+    if not isinstance(model, NeuralModel):
+        raise SessrecError(
+            f"{run.info.model} learns no item vectors. Choose a neural run, such as of icm-sr."
+        )
+    vectors = normalize(to_host(model.table))
+    if min(vectors.shape) < 3:
+        raise SessrecError("A map needs three items or more, and a dim of 3 or more.")
+    closeness = (vectors @ vectors[around].T).max(1, initial=-1)
+    closeness[around] = np.inf
+    shown = np.sort(np.argsort(-closeness, kind="stable")[: max(MOST_ITEMS, len(around))])
+    layout = TSNE(perplexity=min(25, (len(shown) - 1) / 3), max_iter=500, random_state=0)
+    x, y = layout.fit_transform(vectors[shown]).T
+    return pd.DataFrame({**run.dataset.items.describe(shown), "x": x, "y": y}, shown)

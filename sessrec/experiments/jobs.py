@@ -1,0 +1,161 @@
+"""Long work in a process of its own, which reports through a folder in the workspace.
+
+This module stays light: a job must say that it lives before PyTorch has loaded.
+"""
+
+import _thread
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from sessrec.errors import SessrecError, describe_error
+from sessrec.workspace.folders import home
+
+_VERBS = {
+    "train": ("sessrec.api", "train"),
+    "demo": ("sessrec.experiments.demo", "build_demo"),
+    "curves": ("sessrec.experiments.ablations", "complete_curves"),
+}
+_STARTING_SECONDS = 30
+_REPORT_SECONDS = 0.3
+
+
+class Job(BaseModel):
+    id: str
+    title: str
+    verb: str
+    arguments: dict[str, Any]
+    state: Literal["starting", "running", "done", "failed", "canceled"] = "starting"
+    step: str = "Starting"
+    share: float = 0.0  # Of the step.
+    history: list[dict[str, Any]] = []
+    error: str | None = None
+    created: float
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("starting", "running")
+
+    @property
+    def folder(self) -> Path:
+        return home() / "jobs" / self.id
+
+    def cancel(self) -> None:
+        with suppress(FileNotFoundError):
+            (self.folder / "cancel").touch()
+
+    def dismiss(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def write(self) -> None:
+        (draft := self.folder / "draft").write_text(self.model_dump_json(), encoding="utf-8")
+        draft.replace(self.folder / "job.json")
+
+
+def start(title: str, verb: str, **arguments: Any) -> Job:
+    """Start a job, unless the very same one is already under way."""
+    job = Job(
+        id=str(time.time_ns()), title=title, verb=verb, arguments=arguments, created=time.time()
+    )
+    try:
+        job.folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(job.folder.parent / "starting.lock"):
+            for other in jobs(verb):
+                if other.is_active and other.arguments == arguments:
+                    return other
+            job.folder.mkdir()
+            job.write()
+        with (job.folder / "log.txt").open("wb") as log:
+            command = [sys.executable, "-m", __name__, job.id]
+            subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+    except OSError as error:
+        raise SessrecError(
+            f"Cannot start a job in {home()} ({error}). "
+            "Free some space, or point SESSREC_HOME at a folder that you can write to."
+        ) from error
+    return job
+
+
+def jobs(verb: str) -> list[Job]:
+    """The latest first."""
+    found = []
+    for path in sorted(home().glob("jobs/*/job.json"), reverse=True):
+        with suppress(OSError, ValueError):  # Dismissed meanwhile.
+            if (job := _read(path.parent)).verb == verb:
+                found.append(_checked(job) if job.is_active else job)
+    return found
+
+
+def _read(folder: Path) -> Job:
+    return Job.model_validate({**json.loads((folder / "job.json").read_bytes()), "id": folder.name})
+
+
+def _checked(job: Job) -> Job:
+    """A job holds its lock for as long as it lives, so a free lock tells of a killed one."""
+    if job.state == "starting" and time.time() < job.created + _STARTING_SECONDS:
+        return job
+    with suppress(Timeout), FileLock(job.folder / "alive.lock", timeout=0):
+        if (job := _read(job.folder)).is_active:
+            job.state = "failed"
+            job.error = "Its process was killed, perhaps for lack of memory. Start it again."
+    return job
+
+
+def _run(job: Job) -> None:
+    finished = threading.Event()
+
+    def progress(step: str, done: int, total: int) -> None:
+        job.step, job.share = step, done / total
+
+    def report() -> None:
+        while not finished.is_set():
+            with suppress(OSError):
+                job.write()
+            if (job.folder / "cancel").exists() or not job.folder.exists():
+                _thread.interrupt_main()  # As Ctrl-C would, so that drafts are cleared away.
+            finished.wait(_REPORT_SECONDS)
+
+    job.state, job.step = "running", "Waiting for an earlier job"
+    reporter = threading.Thread(target=report)
+    try:
+        try:
+            reporter.start()
+            with FileLock(job.folder.parent / "turn.lock"):  # Two at once would both be slow.
+                job.step = "Loading"
+                module, function = _VERBS[job.verb]
+                curves = {"history": job.history} if job.verb == "train" else {}
+                getattr(import_module(module), function)(
+                    **job.arguments, **curves, progress=progress
+                )
+        finally:
+            finished.set()
+            reporter.join()
+        job.state = "done"
+    except KeyboardInterrupt:
+        job.state = "canceled"
+    except Exception as error:
+        traceback.print_exc()
+        job.state, job.error = "failed", describe_error(error)
+    job.write()
+
+
+if __name__ == "__main__":
+    # A process that a script started in the background inherits Ctrl-C as ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    _folder = home() / "jobs" / sys.argv[1]
+    with FileLock(_folder / "alive.lock"):
+        _run(_read(_folder))

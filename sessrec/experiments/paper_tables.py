@@ -1,0 +1,166 @@
+"""The papers' tables, and the answers to their questions, as text. Figures are in percent."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sessrec.evaluation.exporting import with_interval
+from sessrec.evaluation.metrics import HEADLINE, title
+from sessrec.evaluation.scores import COVERAGE
+from sessrec.experiments.results import Results, where
+from sessrec.models.registry import MODELS
+
+_ICM_BASELINES = [
+    "s-pop",
+    "item-knn",
+    "fpmc",
+    "gru4rec",
+    "narm",
+    "stamp",
+    "sr-gnn",
+    "rnn-knn",
+    "csrm",
+]
+_TSCIA_NEURAL = ["narm", "stamp", "csrm", "tscia-narm", "tscia-stamp"]
+_TSCIA_OTHERS = ["pop", "s-pop", "item-knn", "sknn", "gru4rec"]
+
+
+def all_tables(results: Results) -> dict[str, pd.DataFrame]:
+    return {
+        **{f"accuracy-{dataset}": accuracy(results, dataset) for dataset in results.datasets},
+        "icm-sr-table-2": icm_sr_table_2(results),
+        "tscia-table-2": _side_by_side(results, _TSCIA_OTHERS + _TSCIA_NEURAL, HEADLINE),
+        "tscia-table-3": _side_by_side(
+            results, _TSCIA_NEURAL, ("recall@10", "mrr@10", "recall@5", "mrr@5")
+        ),
+        "gain-from-neighbors": gain(results, "k", "0"),
+        "gain-from-intent": gain(results, "intent_items", "0"),
+        "gain-from-time": gain(results, "time_encoding", "false"),
+        "enough-neighbors": enough_neighbors(results),
+    }
+
+
+def published(results: Results, dataset: str) -> pd.DataFrame:
+    """ICM-SR's Table 2 by model, if the dataset has the very counts of one of its two."""
+    counts = {
+        f"{part}_examples": results.datasets[dataset][part]["examples"]
+        for part in ("train", "test")
+    }
+    return where(pd.read_csv(Path(__file__).with_name("published.csv")), **counts).set_index(
+        "model"
+    )
+
+
+def accuracy(results: Results, dataset: str) -> pd.DataFrame:
+    rows = results.models(dataset).sort_values("recall@20", ascending=False)
+    is_paper = rows["recipe"] == "paper"
+    table = pd.DataFrame(
+        {
+            "Model": rows["model"].mask(is_paper, rows["model"] + ", paper recipe"),
+            **{title(metric): with_interval(rows, metric) for metric in HEADLINE},
+            "Coverage": (100 * rows[COVERAGE]).map("{:.1f}".format),
+            "Training": rows["seconds"].map("{:,.0f} s".format),
+        }
+    )
+    printed = 100 * published(results, dataset)[list(HEADLINE)]
+    texts = {model: f"{recall:.2f} / {mrr:.2f}" for model, recall, mrr in printed.itertuples()}
+    return (
+        table.assign(**{"ICM-SR's paper": rows["model"].map(texts).fillna("")}) if texts else table
+    )
+
+
+def _side_by_side(results: Results, models: list[str], metrics: tuple[str, ...]) -> pd.DataFrame:
+    columns = {}
+    for dataset in results.datasets:
+        rows = where(results.models(dataset), recipe="fast").set_index("model").reindex(models)
+        for metric in metrics:
+            columns[f"{dataset} {title(metric)}"] = (
+                (100 * rows[metric])
+                .map("{:.2f}".format, na_action="ignore")
+                .astype(object)
+                .fillna("")
+            )
+    return pd.DataFrame(columns).rename_axis("Model").reset_index()
+
+
+def icm_sr_table_2(results: Results) -> pd.DataFrame:
+    """The two last rows stand for the paper's marks of significance."""
+    table = _side_by_side(results, [*_ICM_BASELINES, "icm-sr-narm", "icm-sr"], HEADLINE)
+    marks: dict[str, dict[str, str]] = {}
+    for dataset in results.datasets:
+        for metric in HEADLINE:
+            tests = where(results.differences, dataset=dataset, value="icm-sr", metric=metric)
+            baselines = tests[tests["against"].isin(_ICM_BASELINES)].nsmallest(1, "difference")
+            rivals = {
+                "the best baseline": baselines,
+                "icm-sr-narm": where(tests, against="icm-sr-narm"),
+            }
+            for rival, rows in rivals.items():
+                label = f"icm-sr against {rival}"
+                marks.setdefault(label, {"Model": label})[f"{dataset} {title(metric)}"] = "".join(
+                    _verdicts(rows)
+                )
+    return pd.concat([table, pd.DataFrame(marks.values())], ignore_index=True)
+
+
+def _verdicts(differences: pd.DataFrame) -> list[str]:
+    texts = with_interval(differences, "difference", signed=True)
+    return [
+        text + " sig." * flag for text, flag in zip(texts, differences["significant"], strict=True)
+    ]
+
+
+def gain(results: Results, setting: str, off: str) -> pd.DataFrame:
+    """Each model with its defaults, minus the same model trained with the setting off."""
+    rows = where(results.differences, setting=setting, method="retrained", against=off)
+    defaults = {
+        name: str(getattr(kind.config(), setting, "")).lower() for name, kind in MODELS.items()
+    }
+    rows = rows[rows["value"] == rows["model"].map(defaults)]
+    first = where(rows, metric=HEADLINE[0])
+    return pd.DataFrame(
+        {
+            "Dataset": first["dataset"],
+            "Model": first["model"],
+            **{title(metric): _verdicts(where(rows, metric=metric)) for metric in HEADLINE},
+        }
+    )
+
+
+def enough_neighbors(results: Results) -> pd.DataFrame:
+    """For each curve over k, the smallest k that no larger one beats significantly in Recall@20."""
+    found = []
+    tests = where(results.differences, setting="k", metric=HEADLINE[0])
+    for (dataset, model, method), curve in tests.groupby(
+        ["dataset", "model", "method"], sort=False
+    ):
+        ks = list(dict.fromkeys([*curve["against"], *curve["value"]]))
+        beaten = set(curve.loc[curve["significant"] & (curve["difference"] > 0), "against"])
+        place = next(at for at, k in enumerate(ks) if k not in beaten)
+        if len(ks) > 2:
+            steps = [
+                where(curve, value=ks[place], against=ks[0]),
+                where(curve, value=ks[-1], against=ks[place]),
+            ]
+            found.append(
+                [
+                    dataset,
+                    model,
+                    method,
+                    f"{ks[0]} to {ks[-1]}",
+                    ks[place],
+                    *("".join(_verdicts(step)) for step in steps),
+                ]
+            )
+    return pd.DataFrame(
+        found,
+        columns=[
+            "Dataset",
+            "Model",
+            "Method",
+            "k tried",
+            "Enough",
+            "Gain up to it",
+            "Gain beyond it",
+        ],
+    )

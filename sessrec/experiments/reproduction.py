@@ -1,0 +1,174 @@
+"""Every experiment of the ICM-SR and TSCIA papers, on the datasets given."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from sessrec.errors import SessrecError
+from sessrec.evaluation.comparing import paired_differences
+from sessrec.evaluation.exporting import export
+from sessrec.evaluation.metrics import HEADLINE
+from sessrec.evaluation.slices import SLICES
+from sessrec.experiments import paper_tables
+from sessrec.experiments.cells import Cell, fill
+from sessrec.experiments.results import MANIFEST, Results
+from sessrec.models.registry import MODELS
+from sessrec.progress import Progress, silent
+from sessrec.workspace.folders import DATASETS, read_manifest
+from sessrec.workspace.plans import Plan
+
+_TSCIAS = ("tscia-narm", "tscia-stamp")
+_TSCIA_KS = (0, 10, 20, 30, 40, 50)
+_PAIRED_WITH_ALL = ("icm-sr", "intent-vote")
+
+
+class Curve(NamedTuple):
+    """A model over one setting's values. Without a setting, the model alone."""
+
+    model: str
+    setting: str = ""
+    method: str = ""
+    values: Sequence[Any] = ("",)
+    recipe: str = "fast"
+
+
+def _curves(retrain_k: bool, paper_recipe: bool) -> Iterator[Curve]:
+    yield from map(Curve, MODELS)
+    if paper_recipe:
+        yield Curve("icm-sr", recipe="paper")
+    yield Curve("intent-vote", "k", "retrained", (0, 200))
+    yield Curve("intent-vote", "k", "rescored", (0, 3, 10, 30, 100, 200, 500))
+    yield Curve("icm-sr", "k", "retrained", (0, 100))
+    yield Curve("icm-sr", "k", "rescored", (0, 10, 30, 100, 200))
+    yield Curve("icm-sr", "intent_items", "retrained", (0, 50))
+    yield Curve("icm-sr", "intent_items", "rescored", (0, 10, 50, 200))
+    yield Curve("icm-sr", "memory", "rescored", (1000, 10_000, 100_000, "all"))
+    for model in _TSCIAS:
+        yield Curve(model, "k", "retrained", _TSCIA_KS if retrain_k else (0, 30))
+        yield Curve(model, "k", "rescored", (*_TSCIA_KS, 100))
+    for model in ("intent-vote", *_TSCIAS):
+        yield Curve(model, "time_encoding", "retrained", ("false", "true"))
+    for model in ("sknn", "stan"):
+        yield Curve(model, "k", "rescored", (10, 30, 100, 200, 500, 2000))
+
+
+def _cell(dataset: str, curve: Curve, value: Any, settings: Mapping[str, Any]) -> Cell:
+    known = MODELS[curve.model].config.model_fields
+    own = {key: value for key, value in settings.items() if key in known}
+    change = {curve.setting: value} if curve.setting else {}
+    if curve.method == "rescored":
+        return Cell(Plan(dataset, curve.model, curve.recipe, own), change)
+    return Cell(Plan(dataset, curve.model, curve.recipe, own | change))
+
+
+def reproduce(
+    datasets: Sequence[str],
+    *,
+    out: str | Path = "reproduction",
+    retrain_k: Sequence[str] = (),
+    paper_recipe: Sequence[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> Results:
+    """Train and score what is missing, and write the data and the tables into `out`.
+
+    `retrain_k` and `paper_recipe` name the datasets on which to run those slower experiments too.
+    Each of the `settings` goes to the models that have it.
+    """
+    datasets, settings = [datasets] if isinstance(datasets, str) else datasets, settings or {}
+    about = {name: read_manifest(DATASETS.existing(name), "dataset") for name in datasets}
+    _check(about, [*retrain_k, *paper_recipe], settings)
+    out = _claim(Path(out))
+    planned = {
+        (dataset, curve): {str(v): _cell(dataset, curve, v, settings) for v in curve.values}
+        for dataset in about
+        for curve in _curves(dataset in retrain_k, dataset in paper_recipe)
+    }
+    cells = [cell for points in planned.values() for cell in points.values()]
+    fill(cells, device, scheduler, progress)
+    failures = [f"{c.plan.model} on {c.plan.dataset}: {c.error}" for c in cells if c.error]
+    if len(failures) == len(cells):
+        raise SessrecError(f"Every experiment failed. The first: {failures[0]}")
+    metrics = [
+        rows
+        for (_, curve), points in planned.items()
+        for value, cell in points.items()
+        for rows in _metrics(curve, value, cell)
+    ]
+    results = Results(
+        pd.concat(metrics, ignore_index=True),
+        pd.concat(_differences(planned), ignore_index=True),
+        {
+            name: {key: summary[key] for key in ("train", "test", "hash")}
+            for name, summary in about.items()
+        },
+        failures,
+    )
+    results.write(out)
+    for name, table in paper_tables.all_tables(results).items():
+        for suffix, format in (("md", "markdown"), ("tex", "latex")):
+            (out / f"{name}.{suffix}").write_text(export(table, format), encoding="utf-8")
+    return results
+
+
+def _check(about: dict[str, Any], singled_out: list[str], settings: Mapping[str, Any]) -> None:
+    if not about:
+        raise SessrecError("Give at least one dataset.")
+    if strays := [name for name in singled_out if name not in about]:
+        raise SessrecError(f"{strays[0]!r} is not among the datasets given. Add it to them.")
+    if untested := [name for name, summary in about.items() if not summary["test"]["examples"]]:
+        raise SessrecError(f"{untested[0]!r} has no test examples. Import it with a test period.")
+    known = {key for kind in MODELS.values() for key in kind.config.model_fields}
+    if unknown := sorted(set(settings) - known):
+        raise SessrecError(f"No model has a setting {unknown[0]!r}. Check its spelling.")
+
+
+def _claim(out: Path) -> Path:
+    """Before hours of work, see that the folder can be written and holds nothing of the user's."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        if any(out.iterdir()) and not (out / MANIFEST).exists():
+            raise SessrecError(f"{out} holds other files. Choose an empty folder with --out.")
+        (out / MANIFEST).touch()
+    except OSError as error:
+        raise SessrecError(f"Cannot write to {out} ({error}). Choose another --out.") from error
+    return out
+
+
+def _metrics(curve: Curve, value: str, cell: Cell) -> Iterator[pd.DataFrame]:
+    if not (cell.scores and cell.info):
+        return
+    about = {"dataset": cell.plan.dataset, **_labels(curve), "value": value}
+    overall = cell.scores.summary().assign(seconds=cell.info.seconds, device=cell.info.device)
+    yield pd.DataFrame({**about, "slice": "", "group": "", **overall})
+    for by in SLICES if not curve.setting else ():
+        groups = cell.scores.summary(by, pooled=True)
+        kept = groups[[name for name in groups.columns if name.startswith(("examples", *HEADLINE))]]
+        yield pd.DataFrame({**about, "slice": by, "group": groups[by], **kept})
+
+
+def _labels(curve: Curve) -> dict[str, str]:
+    return {key: getattr(curve, key) for key in ("model", "recipe", "setting", "method")}
+
+
+def _differences(planned: dict[tuple[str, Curve], dict[str, Cell]]) -> Iterator[pd.DataFrame]:
+    """Each curve's later points against its earlier ones, and two models against all others."""
+    for (dataset, curve), points in planned.items():
+        scored = {value: cell.scores for value, cell in points.items() if cell.scores}
+        pairs = [(later, earlier) for earlier, later in itertools.combinations(scored, 2)]
+        if scored and curve in map(Curve, _PAIRED_WITH_ALL):
+            rivals = {model: planned[dataset, Curve(model)][""].scores for model in MODELS}
+            scored = {model: scores for model, scores in rivals.items() if scores}
+            pairs = [(curve.model, rival) for rival in scored if rival != curve.model]
+        if pairs:
+            table = paired_differences(scored, pairs).drop(
+                columns=["value", "against_value", "examples", "p"]
+            )
+            yield pd.DataFrame(
+                {"dataset": dataset, **_labels(curve), **table.rename(columns={"run": "value"})}
+            )

@@ -1,0 +1,61 @@
+"""Aggregate results as two flat tables, which the docs, the figures and the dashboard all read."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+RECORDED = Path(__file__).with_name("recorded")
+"""What `sessrec reproduce` gave on the benchmarks."""
+MANIFEST = "reproduction.json"
+
+_TEXTS = ["dataset", "model", "recipe", "setting", "method", "value", "against", "slice", "group"]
+
+
+@dataclass(frozen=True)
+class Results:
+    """A row with no `setting` is a model with its defaults. The others are points of curves."""
+
+    metrics: pd.DataFrame
+    differences: pd.DataFrame
+    datasets: dict[str, dict[str, Any]]  # Each one's `summary`.
+    failures: list[str] = field(default_factory=list)
+
+    def write(self, folder: Path) -> None:
+        manifest = json.dumps({"datasets": self.datasets, "failures": self.failures}, indent=1)
+        (folder / MANIFEST).write_text(manifest + "\n", encoding="utf-8")
+        for name in ("metrics", "differences"):
+            table = getattr(self, name)
+            table.to_csv(
+                folder / f"{name}.csv", index=False, float_format="%.6g", lineterminator="\n"
+            )
+
+    @classmethod
+    def read(cls, folder: Path) -> "Results":
+
+        def table(name: str) -> pd.DataFrame:
+            texts = dict.fromkeys(_TEXTS, "str")
+            rows = pd.read_csv(folder / name, dtype=texts, keep_default_na=False, na_values=[""])
+            return rows.fillna(dict.fromkeys(_TEXTS, ""))
+
+        metrics, differences = table("metrics.csv"), table("differences.csv")
+        return cls(metrics, differences, **json.loads((folder / MANIFEST).read_bytes()))
+
+    def models(self, dataset: str, by: str = "") -> pd.DataFrame:
+        """Each model with its defaults: overall, or for each group of a slice."""
+        return where(self.metrics, dataset=dataset, setting="", slice=by)
+
+    def curves(self, dataset: str, setting: str, method: str) -> pd.DataFrame:
+        return where(self.metrics, dataset=dataset, setting=setting, method=method)
+
+
+def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+    return table[table[list(values)].eq(pd.Series(values)).all(axis=1)]
+
+
+@cache
+def recorded() -> Results:
+    return Results.read(RECORDED)

@@ -1,0 +1,118 @@
+"""A grid over settings and seeds."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from sessrec.data.preparing import validation_split
+from sessrec.errors import SessrecError
+from sessrec.evaluation.metrics import METRICS
+from sessrec.evaluation.scores import COVERAGE
+from sessrec.experiments.cells import Cell, fill
+from sessrec.models.registry import model_kind
+from sessrec.progress import Progress, silent
+from sessrec.workspace.datasets import load_dataset, save_dataset
+from sessrec.workspace.folders import DATASETS
+from sessrec.workspace.plans import Plan
+
+_MOST_CELLS = 10_000
+_RESULTS = [metric + suffix for suffix in ("", "_low", "_high") for metric in METRICS]
+
+
+def sweep(
+    dataset: str,
+    *,
+    grid: Mapping[str, Sequence[Any]],
+    model: str = "intent-vote",
+    seeds: Sequence[int] = (0,),
+    recipe: str = "fast",
+    settings: Mapping[str, Any] | None = None,
+    rescore: bool = False,
+    validation: bool = False,
+    scheduler: str | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """Train and score a run for each seed and each combination of the grid's values.
+
+    With `rescore`, settings that a trained model can change are not retrained for. With
+    `validation`, the latest tenth of the training sessions stands in for the test set.
+    """
+    grid, settings = dict(grid), dict(settings or {})
+    seeds = _whole_numbers(grid.pop("seed", seeds))
+    config = model_kind(model).config
+    config.check_names([*grid, *settings])
+    _check_grid({**grid, "seed": seeds}, settings)
+    rescored = [key for key in grid if rescore and key in config.SCORING]
+    if rescore and not rescored:
+        raise SessrecError(
+            "--rescore needs a setting in the grid that a trained model can change. "
+            f"For {model}, those are: {', '.join(config.SCORING) or 'none'}."
+        )
+    DATASETS.existing(dataset)
+    dataset = _for_validation(dataset) if validation else dataset
+    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+    cells = [
+        Cell(
+            Plan(
+                dataset,
+                model,
+                recipe,
+                settings | {k: v for k, v in point.items() if k not in rescored},
+                seed,
+            ),
+            {key: point[key] for key in rescored},
+        )
+        for point in points
+        for seed in seeds
+    ]
+    fill(cells, device, scheduler, progress)
+    method = f"rescored {', '.join(rescored)}" if rescored else "retrained"
+    about = {"method": method, "scored_on": "validation" if validation else "test"}
+    rows = [{**_values(cell, list(grid)), **about, **_outcome(cell)} for cell in cells]
+    columns = [*grid, "seed", *about, "status", "run", "seconds", "examples", *_RESULTS]
+    return pd.DataFrame(rows, columns=[*columns, COVERAGE, "error"]).astype({"examples": "Int64"})
+
+
+def _whole_numbers(seeds: Sequence[Any]) -> list[int]:
+    try:
+        return [int(str(seed)) for seed in seeds]
+    except ValueError:
+        raise SessrecError(f"The seeds are {list(seeds)}. Use whole numbers.") from None
+
+
+def _check_grid(grid: Mapping[str, Sequence[Any]], settings: Mapping[str, Any]) -> None:
+    for key, values in grid.items():
+        if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
+            raise SessrecError(f"The grid has no list of values for {key}. Give one or more.")
+        if key in settings:
+            raise SessrecError(f"{key} is both in the grid and set to one value. Keep one of them.")
+    if (count := math.prod(map(len, grid.values()))) > _MOST_CELLS:
+        raise SessrecError(f"The grid has {count:,} cells. Keep it to {_MOST_CELLS:,}.")
+
+
+def _for_validation(dataset: str) -> str:
+    split = validation_split(load_dataset(dataset))
+    name = f"{dataset[:80]}@validation-{split.fingerprint[:6]}"
+    if name not in DATASETS.names():
+        save_dataset(split, name)
+    return name
+
+
+def _values(cell: Cell, keys: list[str]) -> dict[str, Any]:
+    """As the model read them, so that a number typed in a shell is a number."""
+    values = {**cell.plan.settings, **cell.rescored}
+    if cell.info:
+        values = cell.info.config.for_scoring(cell.rescored).model_dump()
+    return {**{key: values[key] for key in keys}, "seed": cell.plan.seed}
+
+
+def _outcome(cell: Cell) -> dict[str, Any]:
+    if not (cell.scores and cell.info):
+        return {"status": "failed", "run": cell.run, "error": cell.error}
+    status = "reused" if cell.is_reused else "done"
+    summary = {str(key): column[0] for key, column in cell.scores.summary().items()}
+    return {"status": status, "run": cell.run, "seconds": cell.info.seconds, **summary}

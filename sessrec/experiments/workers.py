@@ -1,0 +1,141 @@
+"""Where tasks run: here, one after another, or on a Dask cluster."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import urlsplit
+
+import torch
+
+from sessrec.data.dataset import Dataset
+from sessrec.errors import SessrecError, describe_error
+from sessrec.models.devices import choose_device
+from sessrec.progress import Progress, prefixed, silent
+from sessrec.workspace.datasets import load_dataset
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_PATIENCE = 30  # Seconds to wait for a scheduler, and for its first worker.
+
+
+class Task(NamedTuple):
+    title: str
+    dataset: str
+    work: Callable[[Dataset, torch.device, Progress], Any]  # It must not touch the workspace.
+
+
+class Failure(NamedTuple):
+    message: str
+
+
+Workers = Callable[[Iterable[Task]], Iterator[tuple[str, Any]]]
+"""Yields each task's title with its result or its `Failure`, as they finish."""
+
+
+@contextmanager
+def workers(scheduler: str | None, device: str, progress: Progress) -> Iterator[Workers]:
+    if scheduler is None:
+        chosen, load = choose_device(device), lru_cache(1)(load_dataset)
+        yield lambda tasks: (
+            (title, _attempt(work, load(dataset), chosen, prefixed(progress, f"{title}: ")))
+            for title, dataset, work in tasks
+        )
+    else:
+        with _connect(scheduler) as client:
+            yield lambda tasks: _on_cluster(client, tasks, device)
+
+
+def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return work(*arguments)
+    except Exception as error:
+        return Failure(describe_error(error))
+
+
+@contextmanager
+def _connect(scheduler: str) -> Iterator["Client"]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise SessrecError(
+            "--scheduler needs Dask. Install sessrec with its extra [dask]."
+        ) from None
+    try:
+        client = Client(scheduler, timeout=_PATIENCE, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise SessrecError(
+            f"Cannot reach a Dask scheduler at {scheduler} ({error}). "
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, _PATIENCE)
+        except TimeoutError:
+            raise SessrecError(
+                f"The scheduler has no workers. Start some with `dask worker {scheduler}`."
+            ) from None
+        yield client
+
+
+def _on_cluster(client: "Client", tasks: Iterable[Task], device: str) -> Iterator[tuple[str, Any]]:
+    """One task for each worker at a time. Dask runs a lost worker's task again on another."""
+    from distributed import as_completed
+
+    running, datasets = as_completed(loop=client.loop), {}
+    titles: dict[Any, str] = {}
+
+    def collect() -> tuple[str, Any]:
+        future = next(running)
+        return titles.pop(future.key), _attempt(future.result)
+
+    for title, dataset, work in tasks:
+        with warnings.catch_warnings():
+            # Data goes by way of the scheduler: scattered, it would be lost with its worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            if dataset not in datasets:
+                datasets[dataset] = client.submit(_Held(load_dataset(dataset)), pure=False)
+            addresses = sorted(client.nthreads())
+            future = client.submit(_Remote(work, device, addresses), datasets[dataset], pure=False)
+        titles[future.key] = title
+        running.add(future)
+        while len(titles) >= max(len(client.nthreads()), 1):
+            yield collect()
+    while titles:
+        yield collect()
+
+
+def gpu_of(address: str, addresses: list[str], gpus: int) -> int:
+    """The workers of one host take its GPUs in turn.
+
+    >>> [gpu_of(at, ["tcp://a:1", "tcp://b:1", "tcp://b:2"], 2) for at in ("tcp://b:1", "tcp://b:2")]
+    [0, 1]
+    """
+    host = urlsplit(address).hostname
+    return sum(other < address and urlsplit(other).hostname == host for other in addresses) % gpus
+
+
+# Dask looks inside arguments, and rebuilds dataclasses. It leaves a callable's fields alone.
+class _Held:
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+
+    def __call__(self) -> Dataset:
+        return self._dataset
+
+
+class _Remote:
+    def __init__(self, work: Callable[..., Any], device: str, addresses: list[str]) -> None:
+        self._work, self._device, self._addresses = work, device, addresses
+
+    def __call__(self, dataset: Dataset) -> Any:
+        from distributed import get_worker
+
+        device = choose_device(self._device)
+        if device.type == "cuda":
+            gpu = gpu_of(get_worker().address, self._addresses, torch.cuda.device_count())
+            device = torch.device("cuda", gpu)
+        with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+            return _attempt(self._work, dataset, device, silent)

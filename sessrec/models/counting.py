@@ -1,0 +1,79 @@
+"""Baselines that only count clicks."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from scipy import sparse
+
+from sessrec.data.arrays import Singles, ranges
+from sessrec.data.sessions import Prefixes
+from sessrec.models.base import ClickEvidence, ConfigT, Evidence, Prediction, Recommender
+from sessrec.models.config import Config
+from sessrec.models.trace import Part, Trace
+from sessrec.neighbors.kernels import group
+
+
+def in_one_part(scores: Singles, label: str, floor: float = -np.inf) -> Prediction:
+    """A prediction from [queries, items] scores that do not split."""
+    return Prediction(
+        torch.from_numpy(scores).__getitem__,
+        lambda row: Trace([Part(label)], lambda items: scores[row, items, None]),
+        floor=floor,
+    )
+
+
+class _Counting(Recommender[ConfigT]):
+    def _build_index(self, since: float) -> None:
+        pass
+
+    def look_up(self, prefixes: Prefixes, settings: Any) -> Evidence:
+        return ClickEvidence.alone(prefixes)
+
+
+class Pop(_Counting[Config]):
+    """An item's score is its share of the training clicks."""
+
+    def _build_index(self, since: float) -> None:
+        clicks = np.bincount(self.sessions.items, minlength=self.item_count)
+        self._shares = (clicks / clicks.sum()).astype(np.float32)
+
+    def decide(self, evidence: Evidence) -> Prediction:
+        return in_one_part(self._shares[:, None].repeat(len(evidence.ids), 1).T, "popularity")
+
+
+class SessionPop(_Counting[Config]):
+    """An item's score is its count in the session. Ties go by popularity, as everywhere."""
+
+    def decide(self, evidence: Evidence) -> Prediction:
+        assert isinstance(evidence, ClickEvidence)
+        prefixes = evidence.prefixes
+        lengths = prefixes.stops - prefixes.starts
+        counts = np.zeros((self.item_count, len(prefixes)), np.float32)
+        clicked = prefixes.items[ranges(prefixes.starts, lengths)]
+        np.add.at(counts, (clicked, np.repeat(np.arange(len(prefixes)), lengths)), 1)
+        return in_one_part(counts.T, "clicks in this session")
+
+
+class ItemKnnConfig(Config):
+    shrinkage: float = Field(100, ge=0)
+    """Added to each item's count of sessions, so that rare items do not look alike by chance."""
+
+
+class ItemKnn(_Counting[ItemKnnConfig]):
+    """The cosine between the sessions that hold an item and those that hold the last click."""
+
+    def _build_index(self, since: float) -> None:
+        offsets, holders = group(self.sessions.items, self.sessions.owners, self.item_count)
+        counts = np.diff(offsets)
+        entries = np.repeat(counts + self.config.shrinkage, counts).astype(np.float32) ** -0.5
+        shape = (self.item_count, len(self.sessions))
+        self._by_item = sparse.csr_array((entries, holders, offsets), shape)
+        self._by_session = self._by_item.T.tocsr()
+
+    def decide(self, evidence: Evidence) -> Prediction:
+        assert isinstance(evidence, ClickEvidence)
+        last = evidence.prefixes.latest_clicks(1)[:, 0]
+        cosines = (self._by_item[last] @ self._by_session).toarray(order="F")
+        return in_one_part(cosines, "seen with the last click", floor=0)

@@ -1,0 +1,72 @@
+"""RNN-KNN (Jannach and Ludewig, RecSys 2017): a weighted sum of session-kNN and GRU4Rec."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+from torch import Tensor
+
+from sessrec.data.arrays import Floats, Ints, Singles
+from sessrec.data.sessions import Prefixes
+from sessrec.models import encoders
+from sessrec.models.base import Evidence, Prediction
+from sessrec.models.config import IndexKind, NeighborCount, NeuralConfig
+from sessrec.models.neural import NeuralModel
+from sessrec.models.session_votes import SessionVotes
+from sessrec.models.sknn import by_similarity
+from sessrec.models.tensors import to_device, to_host
+from sessrec.models.trace import Part, Trace
+from sessrec.neighbors.session_index import SessionIndex
+
+_TINY = 1e-12
+
+
+class RnnKnnConfig(NeuralConfig):
+    SCORING = ("k", "knn_share", "index")
+
+    k: NeighborCount = 500
+    knn_share: float = Field(0.03, ge=0, le=1)
+    """The weight of the neighbors' votes; the GRU's probabilities have the rest."""
+    index: IndexKind = "train"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Weighted(Evidence):
+    knn_shares: Floats  # [queries]
+
+
+class RnnKnn(NeuralModel[RnnKnnConfig]):
+    """The two learn apart. An item's vote is the share of the neighbors' cosines that hold it."""
+
+    ENCODER = encoders.Gru
+
+    def _build_index(self, since: float) -> None:
+        super()._build_index(since)
+        self.index = SessionIndex(self.sessions, self.item_count)
+
+    def find(self, prefixes: Prefixes, features: Tensor, settings: RnnKnnConfig) -> Evidence:
+        ids, similarity = (
+            to_device(column, self.device) for column in self.index.search(prefixes, settings.k)
+        )
+        return _Weighted(ids, similarity, knn_shares=np.full(len(ids), settings.knn_share))
+
+    def decide(self, evidence: Evidence) -> Prediction:
+        assert isinstance(evidence, _Weighted)
+        ids, cosines, share = (
+            to_host(evidence.ids),
+            to_host(evidence.similarity),
+            float(evidence.knn_shares[0]),
+        )
+        weights = cosines * (share / (cosines.sum(1, keepdims=True) + _TINY))
+        votes = SessionVotes(self.sessions, self.item_count, ids, weights)
+        chances = super().decide(evidence).scores.T.softmax(0).T.mul_(1 - share)
+
+        def trace(row: int) -> Trace:
+            voted = votes.trace(row, by_similarity(ids[row], cosines[row]))
+
+            def values(items: Ints) -> Singles:
+                return np.column_stack([to_host(chances[row])[items], voted.values(items)])
+
+            return Trace([Part("own session: GRU"), *voted.parts], values, voted.neighbors)
+
+        return Prediction(votes.scores().to(self.device).add_(chances).__getitem__, trace)

@@ -1,0 +1,1 @@
+"""Plotly figures, as pure functions of frames. No meaning rests on color alone."""

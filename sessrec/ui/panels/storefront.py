@@ -1,0 +1,106 @@
+"""The live demo's shop. The visitor's clicks are the `cart` in the URL."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from sessrec.evaluation.answers import Answer
+from sessrec.ui import finder, markup, queries, terms, url, widgets
+from sessrec.ui.charts.base import color_of
+from sessrec.ui.neighbor_map import neighbor_map
+from sessrec.ui.reasons import reasons
+from sessrec.ui.tables import readable_neighbors
+from sessrec.workspace.runs import Run
+
+_RECOMMENDED, _BROWSED, _INTENT_SHOWN, _CLICKS_SHOWN = 8, 10, 10, 12
+_MOST_CATEGORIES, _ALL = 200, "All categories"
+
+
+def _clicks() -> list[str]:
+    return queries.split_ids(st.session_state.get("cart", ""))
+
+
+def add(item: str) -> None:
+    url.write(cart=queries.join_ids([*_clicks(), item][-queries.MOST_TYPED_CLICKS :]))
+
+
+def catalog(run: Run) -> None:
+    items = run.dataset.items
+    known = items.table[: items.known]
+    categories = known.loc[known["category"] != "", "category"].unique()[:_MOST_CATEGORIES]
+    bound: dict[str, Any] = {
+        "bind": "query-params",
+        "on_change": lambda: url.write(shelf=""),
+        "label_visibility": "collapsed",
+    }
+    st.subheader("The shop", anchor=False)
+    words = st.text_input(
+        "Search the shop",
+        key="search",
+        type="search",
+        live=True,
+        placeholder="Search the shop",
+        max_chars=200,
+        **bound,
+    )
+    found = items.search(words, items.known) if words else known.index.to_numpy()
+    if (
+        len(categories)
+        and (category := st.selectbox("Category", [_ALL, *categories], key="category", **bound))
+        != _ALL
+    ):
+        found = found[(known["category"] == category).to_numpy(bool)[found]]
+    if not len(found):
+        st.info("Nothing matches. Try fewer words, or all categories.")
+        return
+    first = min(url.number("shelf", 0), (len(found) - 1) // _BROWSED * _BROWSED)
+    shown = pd.DataFrame(items.describe(found[first : first + _BROWSED]))
+    shelf = markup.cards(shown, 2) + markup.pager(first, _BROWSED, len(found))
+    widgets.surface(shelf, "catalog", add=add, turn=lambda at: url.write(shelf=at))
+
+
+def recommendations(run: Run, hide_seen: bool) -> None:
+    clicks, items, color = (
+        queries.split_ids(url.read("cart")),
+        run.dataset.items,
+        color_of(run.info.model),
+    )
+    if st.session_state.pop("to_explorer", False):
+        finder.explore(
+            run.name, widgets={"source": finder.TYPED, "clicks": queries.join_ids(clicks)}
+        )
+    answer = run.answer(clicks, None, {}, _RECOMMENDED + hide_seen * len(clicks))
+    best = answer.recommendations
+    best = (best[~best["item"].isin(clicks)] if hide_seen else best)[:_RECOMMENDED]
+    trail = ["…"] * (len(clicks) > _CLICKS_SHOWN) + [
+        items.names[item] for item in clicks[-_CLICKS_SHOWN:]
+    ]
+    shown = [
+        markup.shopping_controls(bool(clicks)),
+        markup.chips(trail, "Your clicks:" if clicks else "Click any product to start a session."),
+        markup.note((answer.notice or "") if clicks else ""),
+        markup.heading("Recommended for you" if clicks else "Popular in this shop"),
+        markup.cards(best, 4, reasons(answer.trace, items.numbers(best["item"].tolist()))),
+    ]
+    widgets.surface(
+        markup.box(shown, "large", color) + _evidence(answer, clicks, items.names, color),
+        "recommended",
+        add=add,
+        undo=lambda _: url.write(cart=queries.join_ids(_clicks()[:-1])),
+        reset=lambda _: url.write(cart=""),
+        explore=lambda _: st.session_state.update(to_explorer=True),
+    )
+    widgets.download("recommendations", best.copy, "Recommendations")
+
+
+def _evidence(answer: Answer, clicks: list[str], names: dict[str, str], color: str) -> str:
+    columns = []
+    if len(answer.intent):
+        listed = markup.item_list(answer.intent[:_INTENT_SHOWN], clicks, None)
+        columns.append(markup.heading(*terms.LISTS[1][1:]) + listed)
+    if len(neighbors := readable_neighbors(answer, clicks, names)):
+        head = markup.heading(f"{len(neighbors)} neighbor sessions", terms.NEIGHBORS)
+        columns.append(head + markup.neighbor_list(neighbors, 4, opens=False))
+        columns.append(neighbor_map(neighbors, color, opens=False))
+    return markup.columns(columns, color)

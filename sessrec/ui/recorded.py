@@ -1,0 +1,45 @@
+"""Results that `sessrec reproduce` wrote, in the rows that the charts take."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from sessrec.evaluation.metrics import HEADLINE
+from sessrec.experiments.results import Results, where
+from sessrec.models.registry import MODELS
+
+
+class Recorded:
+    """Its methods are those of `sources.Stored`, with models in place of runs."""
+
+    metrics: Sequence[str] = HEADLINE
+
+    def __init__(self, results: Results, dataset: str) -> None:
+        self._results, self.dataset = results, dataset
+        self.offered: list[str] = _labeled(results.models(dataset))["label"].tolist()
+
+    def overall(self, labels: list[str]) -> pd.DataFrame:
+        return self.sliced(labels, "")
+
+    def sliced(self, labels: list[str], by: str) -> pd.DataFrame:
+        return _labeled(self._results.models(self.dataset, by), labels)
+
+    def methods(self, labels: list[str], setting: str) -> list[str]:
+        return [m for m in ("rescored", "retrained") if len(self.curves(labels, setting, m))]
+
+    def curves(self, labels: list[str], setting: str, method: str) -> pd.DataFrame:
+        rows = _labeled(self._results.curves(self.dataset, setting, method), labels)
+        own = [str(getattr(MODELS[model].config(), setting)).lower() for model in rows["model"]]
+        return rows.assign(group=rows["value"], is_own=rows["value"] == own)
+
+    def against(self, best: str, labels: list[str], metric: str) -> pd.DataFrame:
+        return where(
+            self._results.differences, dataset=self.dataset, setting="", value=best, metric=metric
+        )
+
+
+def _labeled(rows: pd.DataFrame, wanted: list[str] | None = None) -> pd.DataFrame:
+    rows = rows.assign(
+        label=rows["model"].mask(rows["recipe"] == "paper", rows["model"] + ", paper recipe")
+    )
+    return rows if wanted is None else rows[rows["label"].isin(wanted)]

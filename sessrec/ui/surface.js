@@ -1,0 +1,26 @@
+// Shows markup that Python made and escaped, and reports clicks on its buttons.
+export default function ({ parentElement, data, setTriggerValue }) {
+  const root = parentElement.querySelector("section");
+  const focused = parentElement.activeElement?.dataset;
+  root.innerHTML = data.markup;
+  root.onclick = ({ target }) => {
+    const button = target.closest("[data-action]");
+    if (button) setTriggerValue("clicked", { ...button.dataset });
+    if (target.matches(".save")) save(target.previousElementSibling);
+  };
+  if (focused) {
+    const kin = [...root.querySelectorAll(`[data-action="${focused.action}"]`)];
+    (kin.find((button) => button.dataset.value === focused.value) ?? kin[0])?.focus({ preventScroll: true });
+  }
+  clearTimeout(root.timer);
+  const timed = root.querySelector("[data-after]");
+  if (timed) root.timer = setTimeout(() => timed.click(), Number(timed.dataset.after));
+  return () => clearTimeout(root.timer);
+}
+
+function save(chart) {
+  const copy = chart.cloneNode(true);
+  copy.setAttribute("width", chart.clientWidth);
+  const href = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(copy))}`;
+  Object.assign(document.createElement("a"), { href, download: "neighbors.svg" }).click();
+}

@@ -1,0 +1,43 @@
+"""Edits to one step's query. Each is applied by running the model again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sessrec.data.times import DAY
+from sessrec.evaluation.answers import Answer
+from sessrec.workspace.runs import Changes, Run
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    settings: Changes = field(default_factory=dict)
+    days_later: float = 0.0
+    equal_ages: bool = False
+    clicks: Sequence[str] = ()  # In place of the step's own.
+    without: Sequence[str] = ()  # Sessions that may not be neighbors.
+
+    def describe(self) -> list[str]:
+        """Nothing, if nothing is changed."""
+        moved = f"{abs(self.days_later):g} days {'later' if self.days_later > 0 else 'earlier'}"
+        edits = {
+            moved: self.days_later,
+            "equal ages": self.equal_ages,
+            "other clicks": self.clicks,
+            f"without session {', '.join(self.without)}": self.without,
+        }
+        settings = [f"{key}={value}" for key, value in self.settings.items()]
+        return settings + [words for words, edit in edits.items() if edit]
+
+    def answer(self, run: Run, seen: Sequence[str], time: float | None) -> Answer:
+        time = (run.now() if time is None else time) + DAY * self.days_later
+        answer = run.answer(self.clicks or seen, time, self.settings)
+        if self.without:
+            answer = answer.without(
+                np.flatnonzero(answer.neighbors["session"].isin(self.without)).tolist()
+            )
+        return answer.with_equal_ages() if self.equal_ages else answer
+
+
+UNCHANGED = WhatIf()

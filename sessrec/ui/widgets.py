@@ -1,0 +1,97 @@
+"""Charts, tables and clickable markup, as every page shows them."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from sessrec.evaluation.exporting import export
+
+_SURFACE = {
+    kind: Path(__file__).with_name(f"surface.{kind}").read_text("utf-8") for kind in ("css", "js")
+}
+
+
+def surface(markup: str, key: str, **actions: Callable[[str], object]) -> None:
+    """HTML from `markup.py`. A click on one of its buttons calls that action with its value.
+
+    One element in place of dozens of widgets is what lets a click feel immediate.
+    """
+
+    def act() -> None:
+        if clicked := st.session_state[key].get("clicked"):
+            actions.get(clicked["action"], str)(str(clicked["value"]))
+
+    mount = st.components.v2.component(
+        "surface", html="<section></section>", css=_SURFACE["css"], js=_SURFACE["js"]
+    )
+    mount(key=key, data={"markup": markup}, on_clicked_change=act)
+
+
+def chart(
+    figure: go.Figure, key: str, on_point: Callable[[list[Any]], object] | None = None
+) -> None:
+    """`on_point` gets the `customdata` of a point that the user clicks."""
+    config = {
+        "displaylogo": False,
+        "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
+        "toImageButtonOptions": {"filename": key, "scale": 2},
+    }
+
+    def select() -> None:
+        points = st.session_state[key].selection.points
+        if on_point and points and "customdata" in points[0]:
+            data = points[0]["customdata"]
+            on_point(list(data.values()) if isinstance(data, dict) else data)
+
+    if on_point:
+        st.plotly_chart(figure, key=key, config=config, on_select=select, selection_mode="points")
+    else:
+        st.plotly_chart(figure, key=key, config=config)
+
+
+def download(name: str, table: Callable[[], pd.DataFrame], label: str = "CSV") -> None:
+    st.download_button(
+        label,
+        lambda: export(table(), "csv").encode("utf-8-sig"),  # Excel needs the mark to read UTF-8.
+        f"{name}.csv",
+        "text/csv",
+        key=f"download-{name}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+
+
+def table(
+    rows: pd.DataFrame,
+    key: str,
+    columns: Mapping[str, Any] | None = None,
+    on_row: Callable[[int], object] | None = None,
+    saved: pd.DataFrame | None = None,
+    most_shown: int = 10,
+) -> None:
+    """A table with its download, which holds the `saved` rows if those are given."""
+    name = key.partition(":")[0]  # What follows tells one use of the table from the next.
+
+    def select() -> None:
+        if on_row and (cells := st.session_state[key].selection.cells):
+            on_row(cells[0][0])
+
+    options: dict[str, Any] = (
+        {"on_select": select, "selection_mode": "single-cell"} if on_row else {}
+    )
+    height = 38 + 35 * min(len(rows), most_shown)
+    st.dataframe(
+        rows,
+        key=key,
+        hide_index=True,
+        height=height,
+        column_config=columns,
+        placeholder="",
+        **options,
+    )
+    download(name, lambda: rows if saved is None else saved)

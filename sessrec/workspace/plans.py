@@ -1,0 +1,111 @@
+"""What to train. Two equal plans give the same run, so one that exists need not be made again."""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Container, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+import torch
+
+from sessrec.data.dataset import Dataset
+from sessrec.errors import SessrecError
+from sessrec.models.config import Config
+from sessrec.models.devices import describe_device
+from sessrec.models.registry import model_kind
+from sessrec.progress import Progress
+from sessrec.training.fit import fit
+from sessrec.training.trainer import History
+from sessrec.workspace.folders import DATASETS, RUNS, read_manifest
+from sessrec.workspace.runs import Run, RunInfo, read_run_info
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: str
+    model: str
+    recipe: str = "fast"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+
+    @classmethod
+    def of(cls, info: RunInfo, changes: Mapping[str, Any]) -> "Plan":
+        """The plan that gave a run, with some settings changed."""
+        defaults = type(info.config).create(info.recipe, {}).model_dump()
+        own = {
+            key: value for key, value in info.config.model_dump().items() if value != defaults[key]
+        }
+        return cls(info.dataset, info.model, info.recipe, {**own, **changes}, info.seed)
+
+    def config(self) -> Config:
+        """Raises if anything but the dataset is wrong with the plan."""
+        if not 0 <= self.seed < 2**63:
+            raise SessrecError(f"The seed is {self.seed}. Use a whole number from 0 to 2^63 - 1.")
+        return model_kind(self.model).config.create(self.recipe, self.settings)
+
+    def identity(self, data_hash: str | None = None) -> str:
+        data_hash = data_hash or read_manifest(DATASETS.existing(self.dataset), "dataset")["hash"]
+        return _identity(data_hash, self.model, self.config(), self.seed)
+
+    def free_name(self, taken: Container[str] = ()) -> str:
+        """A name that says what the run is, and that no run has."""
+        words = [self.dataset, self.model, *["paper"] * (self.recipe == "paper")]
+        words += [describe_settings(self.settings), f"seed={self.seed}" if self.seed else ""]
+        name = re.sub(r"[^\w.+=@]+", "-", "-".join(words)).strip("-.")
+        if len(name) <= 100 and name not in taken and not (RUNS.root / name).exists():
+            return name
+        numbered = (f"{name[:90]}-{number}" for number in itertools.count(2))
+        return next(
+            other for other in numbered if other not in taken and not (RUNS.root / other).exists()
+        )
+
+    def train(
+        self, name: str, data: Dataset, device: torch.device, progress: Progress, history: History
+    ) -> Run:
+        """The run, not yet stored."""
+        config, start = self.config(), perf_counter()
+        model = fit(
+            model_kind(self.model).model, config, data, self.seed, device, progress, history
+        )
+        info = RunInfo(
+            model=self.model,
+            settings=config.model_dump(),
+            seed=self.seed,
+            dataset=self.dataset,
+            data_hash=data.fingerprint,
+            device=describe_device(device),
+            seconds=perf_counter() - start,
+            history=history,
+        )
+        return Run(name, info, data, model)
+
+
+def describe_settings(settings: Mapping[str, Any]) -> str:
+    """As they are typed after --set.
+
+    >>> describe_settings({"k": 0, "time_encoding": False})
+    'k=0 time_encoding=false'
+    """
+    return " ".join(f"{key}={str(value).lower()}" for key, value in settings.items())
+
+
+def _identity(data_hash: str, model: str, config: Config, seed: int) -> str:
+    return hashlib.sha256(
+        f"{data_hash} {model} {config.model_dump_json()} {seed}".encode()
+    ).hexdigest()
+
+
+def finished_runs() -> dict[str, str]:
+    """The name of the run that fulfills each plan's identity."""
+    found: dict[str, str] = {}
+    for name in RUNS.names():
+        with suppress(SessrecError):
+            info = read_run_info(name)
+            if not info.extends:
+                found.setdefault(
+                    _identity(info.data_hash, info.model, info.config, info.seed), name
+                )
+    return found

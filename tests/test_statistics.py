@@ -1,0 +1,138 @@
+"""Slices, intervals, tests of significance and exports, against hand-worked cases and SciPy."""
+
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import sessrec
+from sessrec.evaluation.comparing import paired_differences
+from sessrec.evaluation.intervals import group_means
+from sessrec.evaluation.scores import Scores
+from sessrec.workspace.runs import Run
+from tests import logs
+
+
+def scores(ranks, sessions):
+    return Scores(pd.DataFrame({"session": sessions}), np.array(ranks), 0.0, "same")
+
+
+def test_slices_by_hand():
+    train = [(1, "aaa"), (2, "bbc"), (3, "def")]
+    run = logs.trained(logs.frame(train, [(4, "abax"), (5, "xxd")]), "pop")
+    table = sessrec.ranks(run)
+    assert table.astype(object).where(table.notna(), None).to_numpy().tolist() == [
+        ["test0", 1, "b", "new", "middle", 2],
+        ["test0", 2, "a", "repeat", "head", 1],
+        ["test0", 3, "x", "new", "unseen", None],
+        ["test1", 1, "x", "repeat", "unseen", None],
+        ["test1", 2, "d", "new", "tail", 4],
+    ]
+    groups = sessrec.evaluate(run, by="repeat")
+    assert groups[["repeat", "examples", "mrr@5"]].to_numpy().tolist() == [
+        ["new", 3, 0.25],
+        ["repeat", 2, 0.5],
+    ]
+    lengths = sessrec.evaluate(run, by="length")
+    assert lengths["mrr@5_low"].isna().tolist() == [False, False, True], (
+        "one session has no interval"
+    )
+
+
+@pytest.mark.parametrize("model", ["pop", "sknn", "narm", "intent-vote"])
+def test_coverage_counts_the_items_in_any_list(model):
+    train, test = logs.ring(items=200)
+    run = logs.trained(logs.frame(train, test[:3]), model)
+    listed = set()
+    for times, items in test[:3]:
+        for length in range(1, len(items)):
+            answer = run.answer(items[:length], times[length - 1], {})
+            listed |= set(answer.recommendations["item"][: 20 - answer.filler_count])
+    assert sessrec.evaluate(run)["coverage@20"].item() == len(listed) / run.dataset.items.known
+
+
+def test_intervals_equal_scipys_bootstrap_of_sessions():
+    random = np.random.default_rng(1)
+    sessions = np.repeat(np.arange(300), random.integers(1, 9, 300))
+    values = (random.random(len(sessions)) < random.beta(0.3, 0.3, 300)[sessions]).astype(float)
+    groups = random.integers(2, size=len(sessions))
+    found = group_means(values[:, None], sessions, groups)
+    for group in (0, 1):
+        sums = [np.bincount(sessions, weights * (groups == group)) for weights in (values, 1.0)]
+        expected = stats.bootstrap(
+            sums,
+            lambda hits, counts, axis: hits.sum(axis) / counts.sum(axis),
+            paired=True,
+            method="percentile",
+            rng=0,
+        ).confidence_interval
+        assert found.mean[group, 0] == pytest.approx(values[groups == group].mean())
+        assert (found.low[group, 0], found.high[group, 0]) == pytest.approx(expected, abs=0.006)
+
+
+def test_repeating_a_sessions_examples_adds_no_certainty():
+    ranks, names = np.random.default_rng(0).integers(1, 40, 200), np.arange(200)
+    once, often = scores(ranks, names).summary(), scores(ranks.repeat(9), names.repeat(9)).summary()
+    pd.testing.assert_frame_equal(once.drop(columns="examples"), often.drop(columns="examples"))
+
+
+def test_differences_have_scipys_p_values_with_holms_correction():
+    random = np.random.default_rng(0)
+    ranks = {"a": random.integers(1, 30, 600), "b": random.integers(1, 40, 600)}
+    ranks["c"] = ranks["a"]
+    scored = {name: scores(own, np.arange(600) // 3) for name, own in ranks.items()}
+    table = paired_differences(scored, [("a", "b"), ("a", "c")], ["recall@20", "mrr@5"])
+    gains = [lambda r: 1.0 * (r <= 20), lambda r: (r <= 5) / r]
+    p = [stats.ttest_rel(gain(ranks["a"]), gain(ranks["b"])).pvalue for gain in gains]
+    assert table["p"].tolist() == pytest.approx([*p, 1, 1])
+    assert table["p_adjusted"].tolist() == pytest.approx([4 * p[0], min(3 * p[1], 1), 1, 1])
+    assert table["significant"].tolist() == [True, True, False, False]
+    assert table["difference"][0] == pytest.approx(
+        np.mean(ranks["a"] <= 20) - np.mean(ranks["b"] <= 20)
+    )
+
+
+def test_one_long_session_makes_no_significant_difference():
+    sessions = [0] * 100 + list(range(1, 101))
+    scored = {"a": scores([1] * 200, sessions), "b": scores([99] * 100 + [1] * 100, sessions)}
+    row = paired_differences(scored, [("a", "b")]).iloc[0]
+    assert row["p_adjusted"] < 1e-9 and not row["significant"]
+
+
+def test_compare_needs_the_same_examples_and_not_the_same_training():
+    train, test = logs.ring(100)
+    changed = [*test[:-1], (test[-1][0], ["i0", *test[-1][1][1:]])]
+    for name, log in {"a": (train, test), "b": (train[40:], test), "c": (train, changed)}.items():
+        logs.trained(logs.frame(*log), "sknn", name)
+    assert len(sessrec.compare("a", "b")) == 2
+    with pytest.raises(sessrec.SessrecError, match="different examples"):
+        sessrec.compare("a", "b", "c")
+
+
+def test_ranks_are_kept_but_never_for_another_run_of_that_name(home, monkeypatch):
+    log = logs.frame(*logs.ring(100))
+    logs.trained(log, "sknn")
+    first = sessrec.ranks("run")
+    with monkeypatch.context() as patch:
+        patch.delattr(Run, "rank_test")
+        pd.testing.assert_frame_equal(sessrec.ranks("run", settings={"k": "100"}), first)
+    (stored,) = (home / "scores").iterdir()
+    stored.write_bytes(stored.read_bytes()[:100])
+    pd.testing.assert_frame_equal(sessrec.ranks("run"), first)
+    (home / "runs" / "run").rename(home / "gone")
+    sessrec.train("run", name="run", model="pop")
+    assert not sessrec.ranks("run").equals(first)
+
+
+def test_exports_keep_text_as_text():
+    table = pd.DataFrame(
+        {"a_b": ["=1+1", "@x", "007", "-5", "a|b <i> [c](d)", "50% & $x_1$"], "n": -1}
+    )
+    cells = [row[0] for row in csv.reader(io.StringIO(sessrec.export(table, "csv")))]
+    assert cells[1:5] == ["'=1+1", "'@x", "007", "-5"]
+    assert r"a\|b \<i> [c\](d)" in sessrec.export(table, "markdown")
+    latex = sessrec.export(table, "latex")
+    assert r"50\% \& \$x\_1\$" in latex and r"a\_b" in latex and " 007 " in latex
