@@ -12,6 +12,7 @@ TOUR = {
     "Ablations": "Plot accuracy by session length and by the number of neighbors.",
     "Compare": "See which model wins, by how much, and on which sessions.",
     "Item map": "Follow a session's path among the items, as the model places them.",
+    "Data": "Upload your own click log, and see what is in it.",
     "Train": "Train any of the models, and watch it learn.",
 }
 
@@ -23,8 +24,8 @@ with frame.page("Home") as found:
         "came about."
     )
 
-    for row in (list(TOUR)[:3], list(TOUR)[3:]):
-        for column, page in zip(st.columns(3, border=True), row, strict=True):
+    for row in (list(TOUR)[:4], list(TOUR)[4:]):
+        for column, page in zip(st.columns(len(row), border=True), row, strict=True):
             with column:
                 frame.link(page, f"**{page}**")
                 st.markdown(TOUR[page])

@@ -14,7 +14,7 @@ with frame.page("Train") as found:
         if not state.can_write():
             st.info(frame.READ_ONLY)
         elif found.datasets.empty:
-            st.info("There is no dataset yet. Import one with `sessrec import`.")
+            st.info("There is no dataset yet. Import one on the Data page.")
         else:
             training.form(found.datasets)
     with progress:

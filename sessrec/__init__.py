@@ -6,15 +6,27 @@ from typing import TYPE_CHECKING
 from sessrec.errors import SessrecError
 
 if TYPE_CHECKING:
-    from sessrec.api import compare, evaluate, explain, extend, load, ranks, recommend, train
+    from sessrec.api import (
+        compare,
+        evaluate,
+        explain,
+        extend,
+        load,
+        ranks,
+        recommend,
+        recommend_all,
+        train,
+    )
     from sessrec.evaluation.exporting import export
     from sessrec.experiments.reproduction import reproduce
     from sessrec.experiments.sweeps import sweep
+    from sessrec.workspace.downloading import download
     from sessrec.workspace.importing import import_log
 
 __all__ = [
     "SessrecError",
     "compare",
+    "download",
     "evaluate",
     "explain",
     "export",
@@ -23,12 +35,14 @@ __all__ = [
     "load",
     "ranks",
     "recommend",
+    "recommend_all",
     "reproduce",
     "sweep",
     "train",
 ]
 
 _MODULES = {
+    "download": "workspace.downloading",
     "export": "evaluation.exporting",
     "import_log": "workspace.importing",
     "reproduce": "experiments.reproduction",

@@ -5,14 +5,18 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from sessrec.data.preparing import prepare
-from sessrec.data.reading import Source, read_catalog
+from sessrec.data.catalogs import read_catalog, read_item_list
+from sessrec.data.loading import Log, load_sessions
+from sessrec.data.tables import Source
 from sessrec.data.times import Moment
 from sessrec.errors import SessrecError
+from sessrec.evaluation import bulk
 from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.comparing import paired_differences
+from sessrec.evaluation.lists import Choice
 from sessrec.evaluation.metrics import HEADLINE
 from sessrec.evaluation.scores import Scores
 from sessrec.models.devices import choose_device
@@ -20,12 +24,12 @@ from sessrec.progress import Progress, prefixed, silent
 from sessrec.training.trainer import History
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS
-from sessrec.workspace.importing import read_log
 from sessrec.workspace.plans import Plan
 from sessrec.workspace.runs import Run, load_run, read_run_info
 from sessrec.workspace.scores import scores_of, stored_scores
 
 Settings = Mapping[str, Any] | None
+Items = Source | Iterable[str] | None
 
 
 def train(
@@ -57,26 +61,20 @@ def train(
 
 def extend(
     run: str | Run,
-    log: Source | Iterable[Source],
+    log: Log,
     *,
     name: str,
     catalog: Source | None = None,
-    session: str | None = None,
-    item: str | None = None,
-    time: str | None = None,
-    order: str | None = None,
-    split: str | None = None,
     device: str = "auto",
+    **options: Any,
 ) -> Run:
     """Add a log's sessions to a run's index without training, and store that as the run `name`.
 
     The log is read as by `import_log`. Nothing is filtered, and only a split column holds any out.
     """
     RUNS.vacant(name)
-    run = load(run, device)
-    clicks = read_log(log, session=session, item=item, time=time, order=order, split=split)
-    clicks["is_test"] = clicks.get("is_test", False)
-    result = run.extended(name, prepare(clicks), None if catalog is None else read_catalog(catalog))
+    items = None if catalog is None else read_catalog(catalog, options.get("encoding"))
+    result = load(run, device).extended(name, load_sessions(log, **options), items)
     result.save()
     return result
 
@@ -133,33 +131,89 @@ def scores(run: str | Run, settings: Settings, device: str, progress: Progress) 
     return stored or scores_of(load(run, device), [settings or {}], progress)[0]
 
 
+def _choice(run: Run, top: int, exclude: Items, allow: Items, exclude_seen: bool) -> Choice:
+    if exclude is None and allow is None:
+        return Choice(top, None, exclude_seen)
+    items = run.dataset.items
+    is_barred = np.full(len(items) + 1, allow is not None)
+    for source, bars, verb in ((allow, False, "allow"), (exclude, True, "exclude")):
+        ids = [] if source is None else read_item_list(source)
+        if ids and (items.numbers(ids) == len(items)).all():
+            raise SessrecError(
+                f"The run has none of the items to {verb}, such as {ids[0]!r}. Use its own ids."
+            )
+        is_barred[items.numbers(ids)] = bars
+    if is_barred[: items.known].all():
+        raise SessrecError(
+            "The lists leave no trained item to recommend. Allow more, or exclude fewer."
+        )
+    return Choice(top, is_barred[: items.known], exclude_seen)
+
+
 def explain(
     run: str | Run,
     items: Sequence[str],
     *,
     top: int = 20,
     at: Moment | None = None,
+    exclude: Items = None,
+    allow: Items = None,
+    exclude_seen: bool = False,
     settings: Settings = None,
     device: str = "auto",
 ) -> Answer:
-    """Recommendations for a session, with its intent, its neighbors and each score's parts."""
+    """Recommendations for a session, with its intent, its neighbors and each score's parts.
+
+    `exclude` and `allow` are lists of ids, or files of them.
+    """
     if isinstance(items, str):
         raise SessrecError(f"Give the session as a list of item ids, such as [{items!r}].")
     run = load(run, device)
-    return run.answer([str(item) for item in items], run.clock_time(at), settings or {}, top)
+    choice = _choice(run, top, exclude, allow, exclude_seen)
+    return run.answer([str(item) for item in items], run.clock_time(at), settings or {}, choice)
 
 
-def recommend(
-    run: str | Run,
-    items: Sequence[str],
-    *,
-    top: int = 20,
-    at: Moment | None = None,
-    settings: Settings = None,
-    device: str = "auto",
-) -> pd.DataFrame:
-    """The best next items for a session: `rank`, `item`, `name`, `category` and `score`."""
-    answer = explain(run, items, top=top, at=at, settings=settings, device=device)
+def recommend(run: str | Run, items: Sequence[str], **options: Any) -> pd.DataFrame:
+    """The best next items for a session: `rank`, `item`, `name`, `category` and `score`.
+
+    It takes the options of `explain`.
+    """
+    answer = explain(run, items, **options)
     if answer.notice:
         warnings.warn(answer.notice, stacklevel=2)
     return answer.recommendations
+
+
+def recommend_all(
+    run: str | Run,
+    log: Log,
+    *,
+    top: int = 20,
+    at: Moment | None = None,
+    exclude: Items = None,
+    allow: Items = None,
+    exclude_seen: bool = False,
+    settings: Settings = None,
+    device: str = "auto",
+    progress: Progress = silent,
+    **options: Any,
+) -> pd.DataFrame:
+    """The next items for every session of a log, which is read as by `import_log`.
+
+    A session is asked at its last click if both logs have times, unless `at` says otherwise.
+    """
+    run = load(run, device)
+    choice, config = (
+        _choice(run, top, exclude, allow, exclude_seen),
+        run.config.for_scoring(settings or {}),
+    )
+    asked, time = load_sessions(log, **options), run.clock_time(at)
+    times = asked.sessions.ended
+    if time is not None or not (asked.timed and run.dataset.timed):
+        times = np.full(len(times), run.now(config) if time is None else time)
+    model = run.model(config)
+    if config.neighbor_count and (early := int((times <= model.sessions.ended[0]).sum())):
+        warnings.warn(
+            f"{early:,} sessions are older than the run's log, and have no neighbors.", stacklevel=2
+        )
+    return bulk.recommend_all(model, run.dataset, asked, times, config, choice, progress)

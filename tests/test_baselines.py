@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sessrec
-from sessrec.data.preparing import prepare
-from sessrec.data.reading import read_clicks
+from sessrec.data.loading import load_log
 from sessrec.data.sessions import Prefixes
 from sessrec.models.item_table import ItemTable
 from sessrec.models.stan import Stan, StanConfig
@@ -20,7 +19,7 @@ from tests import logs
 from tests.test_equations import random_model
 from tests.transcriptions import Transcription, cosine, nearest_sessions, sigmoid, softmax
 
-DATA = prepare(read_clicks([logs.frame(*logs.ring(sessions=70, items=15))], {}))
+DATA = load_log(logs.frame(*logs.ring(sessions=70, items=15)))
 LOG = [(end, list(DATA.train[[row]].items)) for row, end in enumerate(DATA.train.ended)]
 SMALL = logs.frame([(1, "aab"), (2, "bc"), (3, "abd"), (4, "e")], [(5, "ce"), (6, "cb")])
 sessions = st.lists(st.integers(0, 5), min_size=1, max_size=9)

@@ -285,7 +285,7 @@ def test_ablations_plot_a_sweep_and_lead_to_its_sessions(address, page):
     assert plotted(page, "curves", "y", VOTE)[:4] == pytest.approx(list(100 * by_length[:4]))
     click_at(page, plot(page, "curves").locator(".scatterlayer .point").nth(2))
     expect(page.get_by_text("After click 3 of")).to_be_visible()
-    expect_step(page, VOTE, 3, in_url(page, "session"))
+    expect_step(page, in_url(page, "run") or VOTE, 3, in_url(page, "session"))
 
     press(page, "Ablations", "link")
     press(page, "Memory size", "radio")
@@ -348,6 +348,43 @@ def test_a_training_outlives_the_page_and_can_be_canceled(address, page):
     press(page, "Start training")
     press(page, "Open in the explorer")
     expect_step(page, "demo-stan", 1)
+
+
+def test_from_an_upload_to_an_explained_recommendation(address, page, tmp_path):
+    log = (
+        logs.frame(*logs.ring(100))
+        .drop(columns="split")
+        .set_axis(["Trip", "Thing", "Date"], axis=1)
+    )
+    log["Date"] = pd.to_datetime(log["Date"] - 9 * 86_400, unit="s").dt.strftime(
+        "%d/%m/%Y %H:%M:%S"
+    )
+    log.to_csv(tmp_path / "my clicks.csv", sep=";", index=False, encoding="utf-16")
+    page.goto(f"{address}/data")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "my clicks.csv")
+    expect(page.get_by_test_id("glide-cell-1-0")).to_have_text(log["Thing"][0])
+    choose(page, "Session", "Trip")
+    choose(page, "Item", "Thing")
+    press(page, "Import")
+    expect(page.get_by_role("alert").filter(has_text="which part is the day")).to_have_text(
+        re.compile("^my clicks.csv")
+    )
+    page.get_by_role("textbox", name="Time format").fill("day-first")
+    press(page, "Import")
+    expect(page.get_by_text(f"{len(log)} rows read = {len(log)} kept")).to_be_visible()
+    expect(page.get_by_text("2023-11-05T")).to_be_visible()
+    assert sum(plotted(page, "session-lengths", "y")) == 100
+    press(page, "Train a model on it")
+    press(page, "Start training")
+    expect(page.get_by_text("Training my-clicks-intent-vote is done")).to_be_visible(timeout=90_000)
+    press(page, "Open in the explorer")
+    expect(page.locator(".verdict")).to_be_visible()
+    settled(page)
+    answer = expect_step(page, "my-clicks-intent-vote", 1, in_url(page, "session"))
+    press(page, "Score", "radio")
+    assert plotted(page, "waterfall", "x")[-1] == pytest.approx(
+        answer.recommendations["score"][0], abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)

@@ -115,6 +115,38 @@ def test_reproduce_writes_every_table_and_figure_and_then_trains_nothing(cli, mo
     assert cli(command)["files"] == files
 
 
+@pytest.mark.parametrize("model", ["intent-vote", "tscia-narm", "sknn"])
+def test_a_file_of_sessions_gets_each_ones_own_answer(cli, model):
+    run = logs.trained(Path("log.csv"), model)
+    asked = {
+        "007": (logs.START + 4000, ["i3", "new", "i4"]),
+        "b": (logs.START + 10**6, ["new"]),
+        "c": (logs.START + 10**6, ["i9"]),
+    }
+    rows = [(name, item, at) for name, (at, items) in asked.items() for item in items]
+    pd.DataFrame(rows, columns=["trip", "sku", "time"]).to_csv("asked.csv", index=False)
+    Path("allow.txt").write_text("\n".join(f"i{n}" for n in range(12)))
+    Path("exclude.csv").write_text("item_id,why\ni5,sold out\nelse,gone\n")
+    lists = "--allow allow.txt --exclude exclude.csv --exclude-seen --top 10"
+    command = f"recommend run --sessions asked.csv --session trip {lists} --out out."
+    assert cli(command + "parquet --json")["sessions"] == 3
+    cli(command + "csv")
+    table = pd.read_parquet("out.parquet").set_index("session_id")
+    assert pd.read_csv("out.csv", dtype=str)["session_id"].tolist() == table.index.tolist()
+    for name, (at, items) in asked.items():
+        everything = sessrec.explain(run, items, at=at, top=40).recommendations
+        wanted = everything["item"].isin({f"i{n}" for n in range(12)} - {"i5", *items})
+        expected = everything[wanted][:10]
+        assert table.loc[name, "item"].tolist() == expected["item"].tolist()
+        assert table.loc[name, "score"].tolist() == pytest.approx(
+            expected["score"].tolist(), abs=1e-4
+        )
+    assert set(table.loc["b", "note"]) == {"popular: no known item in the session"}
+    alone = cli(f"recommend run i9 --at {asked['c'][0]} {lists} --json")["recommendations"]
+    assert [row["item"] for row in alone] == table.loc["c", "item"].tolist()
+    assert "Name a new" in cli(command + "csv", code=1)
+
+
 def test_the_default_model_takes_new_sessions(cli):
     cli("import log.csv --name shop")
     assert cli("train shop --name r --set epochs=1 --json")["model"] == "intent-vote"
@@ -141,6 +173,15 @@ def test_the_default_model_takes_new_sessions(cli):
         ("evaluate bare --set dim=8", "fixed by training"),
         ("evaluate bare --set k=5", "trained with k=0"),
         ("evaluate bare --metric hits", "no metric 'hits'"),
+        ("recommend bare", "Give either"),
+        ("recommend bare i1 --out x.csv", "Give either"),
+        ("recommend bare i1 --exclude log.csv", "leave no trained item"),
+        ("import log.csv --name x --gap 30", "with its unit"),
+        ("import log.csv --name x --preset amazon", "diginetica"),
+        ("import log.csv log.csv --name x", "given twice"),
+        ("import log.csv --name x --time-format soon", "day-first"),
+        ("import log.csv --name x --encoding klingon", "--encoding"),
+        ("download diginetica", "--preset"),
         ("compare bare", "two or more"),
         ("compare bare bare", "each of them once"),
         ("sweep shop", "--grid k="),

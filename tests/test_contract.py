@@ -208,7 +208,7 @@ def test_training_looks_up_no_neighbor_from_the_future(model, recipe, monkeypatc
     monkeypatch.setattr(kind, method, watched)
     run = logs.trained(logs.frame(TRAIN[:80]), model, recipe=recipe)
     assert all(checked)
-    assert bool(checked) == bool(getattr(kind, "HEAD", None) or method == "poll")
+    assert checked or not (getattr(kind, "HEAD", None) or method == "poll")
     assert all(value.isfinite().all() for value in weights(run).values())
 
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from sessrec.data.preparing import prepare
-from sessrec.data.reading import read_clicks
+from sessrec.data.loading import load_log
 from sessrec.models.registry import MODELS
 from tests import logs
 from tests.transcriptions import Transcription
@@ -24,7 +23,7 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def data():
-    return prepare(read_clicks([logs.frame(*logs.ring(sessions=70, items=15))], {}))
+    return load_log(logs.frame(*logs.ring(sessions=70, items=15)))
 
 
 def random_model(name, recipe, settings, data):

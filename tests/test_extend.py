@@ -96,7 +96,7 @@ def test_without_times_new_sessions_are_the_latest():
 @pytest.mark.parametrize(
     ("model", "log", "message"),
     [
-        ("icm-sr", NEWS, "use intent-vote or sknn"),
+        ("icm-sr", NEWS, "use intent-vote, sknn or stan"),
         ("narm", NEWS, "no index"),
         ("sknn", NEWS.drop(columns="time"), "--time"),
         ("sknn", NEWS.assign(session_id="train1"), "already has a session 'train1'"),

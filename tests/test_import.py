@@ -171,7 +171,7 @@ def test_a_stray_date_does_not_move_the_default_split():
 def test_test_sessions_listed_first_still_have_neighbors_or_a_notice():
     log = logs.frame([(5, "ab")], [(5, "ab")])[::-1]
     assert sessrec.import_log(log.drop(columns="time"), name="a").is_test.tolist() == [False, True]
-    assert "can have no neighbors" in sessrec.import_log(log, name="b").notices[0]
+    assert "can have no neighbors" in sessrec.import_log(log, name="b").summary()["notices"][0]
 
 
 def test_one_click_changes_the_hash():
@@ -194,7 +194,7 @@ def test_catalog_gives_names_and_ids_fill_its_gaps(imported):
     [
         ("", {}, "log.csv"),
         (HEADER, {}, "has no clicks"),
-        ("visit,item_id\n1,a\n", {}, "no column 'session_id'.*--session"),
+        ("trip,item_id\n1,a\n", {}, "no column 'session_id'.*--session"),
         (CLEAN, {"time": "when"}, "no column 'when'"),
         (CLEAN.replace(",3,", ",soon,"), {}, "data row 3: column 'time' holds 'soon'"),
         (CLEAN.replace("b,3,test", "b,3"), {}, "line 4"),
@@ -203,12 +203,12 @@ def test_catalog_gives_names_and_ids_fill_its_gaps(imported):
         (HEADER + "s,a,20240101,train\n" * 2 + "s,b,0,train\n", {}, "data row 3"),
         (HEADER + "s,a,1700000000000,train\n" * 2 + "s,b,1700000000,train\n", {}, "data row 3"),
         (CLEAN.replace(",3,", ",,"), {}, "data row 3: column 'time' is empty"),
-        (HEADER + "s,a,01/02/2024,train\n", {}, "data row 1.*ISO 8601"),
+        (HEADER + "s,a,01/02/2024,train\n", {}, "--time-format day-first or month-first"),
         (CLEAN.replace("4,test", "4,dev"), {}, "data row 4.*'train' or 'test'"),
         (CLEAN.replace("4,test", "4,train"), {}, "'t' has rows in both"),
         (CLEAN.replace("train", "test"), {}, "No training session"),
         (CLEAN, {"test_days": 1}, "taken as prepared"),
-        (CLEAN.encode("cp1252"), {}, "UTF-8"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "--encoding"),
         (CLEAN, {"catalog": pd.DataFrame({"item_id": ["q"], "name": "Q"})}, "none of the log's"),
         (
             CLEAN,

@@ -5,8 +5,7 @@ import pytest
 import torch
 
 import sessrec
-from sessrec.data.preparing import prepare
-from sessrec.data.reading import read_clicks
+from sessrec.data.loading import load_log
 from sessrec.evaluation.lists import top_lists
 from sessrec.evaluation.ranks import ranks_in, ranks_of
 from sessrec.models.intent_vote import IntentVote, IntentVoteConfig
@@ -26,7 +25,7 @@ def data():
         )
         for n, length in enumerate(random.integers(2, 9, 70))
     ]
-    return prepare(read_clicks([logs.frame(walks[:60], walks[60:])], {}))
+    return load_log(logs.frame(walks[:60], walks[60:]))
 
 
 @pytest.fixture
@@ -138,7 +137,7 @@ def test_a_popularity_filter_is_found_where_there_is_one():
     draws = np.random.default_rng(0).zipf(1.3, 60_000) % 20_000
     for least in (1, 3, 5, 10):
         kept = draws[np.bincount(draws)[draws] >= least]
-        sessions = prepare(read_clicks([logs.frame([(0, kept)], [(1, "ab")])], {})).train
+        sessions = load_log(logs.frame([(0, kept)], [(1, "ab")])).train
         assert rare_items.threshold(sessions) == least
 
 

@@ -1,6 +1,7 @@
 """Pages draw whatever a run holds, including runs with little to show."""
 
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,8 @@ VIEWS = ["Prediction", "Neighbors", "Score", "Whole session", "What if", "Two ru
 def open_page(monkeypatch):
     """Opens a page without building the demo. `markup` has what its surfaces show."""
     shown = {}
+    # AppTest leaves the page there, and a later test's subprocesses would run it.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setattr(state, "demo_job", lambda: None)
     monkeypatch.setattr(st, "get_option", lambda _: "127.0.0.1")
     monkeypatch.setattr(widgets, "surface", lambda markup, key, **_: shown.update({key: markup}))
@@ -108,6 +111,17 @@ def test_empty_states_say_what_to_do(open_page):
     assert "no test session" in open_page("ablations", errors=1).error[0].value
 
 
+def test_the_data_page_charts_any_dataset(open_page):
+    logs_by_name = {
+        "timed": LOG,
+        "untimed": LOG.drop(columns="time"),
+        "still": LOG[:9].assign(time=5),
+    }
+    for name, log in logs_by_name.items():
+        sessrec.import_log(log, name=name)
+        assert charts(open_page("data", data=name)) == 2 + ("time" in log)
+
+
 def test_a_fault_is_a_message(open_page, monkeypatch):
     logs.trained(LOG, "sknn")
     monkeypatch.setattr(WhatIf, "answer", lambda *_: 1 / 0)
@@ -122,6 +136,7 @@ def test_beyond_loopback_nothing_can_be_started(open_page, monkeypatch):
             monkeypatch.setenv("SESSREC_ALLOW_WRITES", "1")
         for page in (open_page("train"), open_page("ablations", vary="Neighbors (k)")):
             assert any(button.label.startswith("Start") for button in page.button) == allowed
+        assert bool(open_page("data").get("file_uploader")) == allowed
 
 
 def test_the_finder_opens_a_step_that_matches(open_page):

@@ -5,8 +5,7 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from sessrec.data.preparing import prepare
-from sessrec.data.reading import read_clicks
+from sessrec.data.loading import load_log
 from sessrec.models.config import NeuralConfig
 from sessrec.models.encoder_only import Gru4Rec
 from sessrec.models.registry import MODELS
@@ -117,7 +116,7 @@ def test_every_weight_gets_a_gradient(name, recipe, monkeypatch):
 @pytest.mark.parametrize("name", ["gru4rec", "narm", "stamp"])
 def test_one_long_session_does_not_pad_the_others(name):
     log = logs.frame([(at, "ab") for at in range(10_000)] + [(0, "abcde" * 1000)])
-    data = prepare(read_clicks([log], {}))
+    data = load_log(log)
     model = MODELS[name].model(NeuralConfig(dim=4), 5, True)
     sizes = []
 
@@ -181,7 +180,7 @@ class HostTraffic(TorchFunctionMode):
     ],
 )
 def test_most_steps_neither_wait_for_the_host_nor_upload(name, feed):
-    data, traffic, counts = prepare(read_clicks([logs.frame(TRAIN)], {})), HostTraffic(), []
+    data, traffic, counts = load_log(logs.frame(TRAIN)), HostTraffic(), []
     model = MODELS[name].model(MODELS[name].config(dim=8), data.items.known, True)
     trainer = Trainer(
         model, data.train, np.random.default_rng(0), lambda *_: counts.append(traffic.count)

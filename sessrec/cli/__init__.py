@@ -6,20 +6,21 @@ from typing import Annotated
 
 import typer
 
-from sessrec.cli import dashboard, data, experiments, models, results
+from sessrec.cli import dashboard, data, experiments, models, recommending, results
 from sessrec.cli.options import AllowWrites, Device, DeviceName, Host, Port
 from sessrec.errors import SessrecError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 cli.command("app")(dashboard.app)
 cli.command("import")(data.import_log)
+cli.command("download")(data.download)
 cli.command("list")(data.list_workspace)
 cli.command("train")(models.train)
 cli.command("extend")(data.extend)
 cli.command("demo")(models.demo)
 cli.command("evaluate")(results.evaluate)
 cli.command("compare")(results.compare)
-cli.command("recommend")(models.recommend)
+cli.command("recommend")(recommending.recommend)
 cli.command("sweep")(experiments.sweep)
 cli.command("reproduce")(experiments.reproduce)
 

@@ -1,83 +1,105 @@
-"""`sessrec import`, `extend` and `list`."""
+"""`sessrec import`, `download`, `extend` and `list`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from sessrec.cli import logs
 from sessrec.cli.options import Json, RunName
-from sessrec.cli.output import print_json
+from sessrec.cli.output import print_json, progress_bars
+
+_PRESETS = (
+    "A public dataset's raw files: diginetica, diginetica-file-order, yoochoose, "
+    "retailrocket, otto, recbole, session-rec or wikispeedia."
+)
 
 
-def _column(role: str, standard: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        metavar="COL", help=f"The column of {role}, if not '{standard}'."
-    )
-    return option
-
-
-Files = Annotated[list[Path], typer.Argument(help="CSV, TSV or Parquet, one row a click.")]
-Catalog = Annotated[
-    Path | None, typer.Option(help="A table of item_id with name, category or both.")
-]
-SessionColumn = Annotated[str | None, _column("session ids", "session_id")]
-ItemColumn = Annotated[str | None, _column("item ids", "item_id")]
-TimeColumn = Annotated[str | None, _column("times", "time")]
-OrderColumn = Annotated[str | None, _column("each click's place in its session", "position")]
-SplitColumn = Annotated[str | None, _column("'train' or 'test'", "split")]
+def _filter(help: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Filters and the split")
 
 
 def import_log(
-    files: Files,
+    context: typer.Context,
+    files: logs.Files,
     name: Annotated[str, typer.Option(help="What to call the dataset.")],
-    catalog: Catalog = None,
-    session: SessionColumn = None,
-    item: ItemColumn = None,
-    time: TimeColumn = None,
-    order: OrderColumn = None,
-    split: SplitColumn = None,
+    preset: Annotated[str | None, typer.Option(help=_PRESETS)] = None,
+    catalog: logs.Catalog = None,
+    session: logs.Session = None,
+    user: logs.User = None,
+    gap: logs.Gap = None,
+    item: logs.Item = None,
+    time: logs.Time = None,
+    order: logs.Order = None,
+    split: logs.Split = None,
+    event: logs.Event = None,
+    events: logs.Events = None,
+    time_format: logs.TimeFormat = None,
+    encoding: logs.Encoding = None,
     test_days: Annotated[
         float | None,
-        typer.Option(help="Test on the last N days; default: the latest tenth, to about a week."),
+        _filter("Test on the last N days; default: the latest tenth, to about a week."),
     ] = None,
     min_item_count: Annotated[
-        int, typer.Option(min=1, help="Drop items with fewer clicks than this in training.")
-    ] = 1,
+        int | None, _filter("Drop items with fewer clicks than this in training.")
+    ] = None,
+    min_session_length: Annotated[int | None, _filter("Drop shorter sessions; default: 2.")] = None,
+    max_session_length: Annotated[
+        int | None, _filter("Drop longer sessions, such as robots'.")
+    ] = None,
+    collapse_repeats: Annotated[
+        bool, _filter("Keep one of consecutive clicks on an item.", "--collapse-repeats")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Import a click log into the workspace."""
     from sessrec.workspace import importing
 
-    summary = importing.import_log(
-        files,
-        name=name,
-        catalog=catalog,
-        session=session,
-        item=item,
-        time=time,
-        order=order,
-        split=split,
-        test_days=test_days,
-        min_item_count=min_item_count,
-    ).summary()
+    options = logs.log_options(context.params)
+    dataset = importing.import_log(files, name=name, catalog=catalog, preset=preset, **options)
+    _report_import(name, dataset.summary(), as_json)
+
+
+def download(
+    dataset: Annotated[str, typer.Argument(help="wikispeedia: people's clicks through Wikipedia.")],
+    name: Annotated[str | None, typer.Option(help="What to call it, if not that.")] = None,
+    url: Annotated[str | None, typer.Option(help="A mirror of the publisher's archive.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Fetch a public dataset from its publisher, and import it."""
+    from sessrec.workspace import downloading
+
+    with progress_bars() as progress:
+        summary = downloading.download(dataset, name=name, url=url, progress=progress).summary()
+    typer.echo(downloading.CREDIT, err=True)
+    _report_import(name or dataset, summary, as_json)
+
+
+def _report_import(name: str, summary: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        return print_json({"name": name, **summary})
-    print(f"Imported {name}: {summary['clicks']:,} clicks on {summary['items']:,} items.")
-    _print_account(summary)
-    print(f"Next: sessrec train {name} --name {name}-run")
-    return None
+        print_json({"name": name, **summary})
+    else:
+        print(f"Imported {name}: {summary['clicks']:,} clicks on {summary['items']:,} items.")
+        _print_account(summary)
+        print(f"Next: sessrec train {name} --name {name}-run")
 
 
 def extend(
+    context: typer.Context,
     run: RunName,
-    files: Files,
+    files: logs.Files,
     name: Annotated[str, typer.Option(help="What to call the new run.")],
-    catalog: Catalog = None,
-    session: SessionColumn = None,
-    item: ItemColumn = None,
-    time: TimeColumn = None,
-    order: OrderColumn = None,
-    split: SplitColumn = None,
+    catalog: logs.Catalog = None,
+    session: logs.Session = None,
+    user: logs.User = None,
+    gap: logs.Gap = None,
+    item: logs.Item = None,
+    time: logs.Time = None,
+    order: logs.Order = None,
+    split: logs.Split = None,
+    event: logs.Event = None,
+    events: logs.Events = None,
+    time_format: logs.TimeFormat = None,
+    encoding: logs.Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Add new sessions to a run's index, without training. The result is a new run."""
@@ -85,15 +107,7 @@ def extend(
 
     before = api.load(run, "cpu")
     after = api.extend(
-        before,
-        files,
-        name=name,
-        catalog=catalog,
-        session=session,
-        item=item,
-        time=time,
-        order=order,
-        split=split,
+        before, files, name=name, catalog=catalog, **logs.log_options(context.params)
     )
     added = {
         "sessions": len(after.dataset.train) - len(before.dataset.train),
@@ -110,14 +124,12 @@ def extend(
 
 
 def _print_account(summary: dict[str, Any]) -> None:
-    for part in ("train", "test"):
-        counts = "{sessions:,} sessions, {examples:,} examples".format(**summary[part])
-        period = summary["period"].get(part)
-        print(f"  {part}: {counts}" + (", {} to {}".format(*period) if period else ""))
-    for reason, rows in summary["dropped"].items():
-        print(f"  dropped: {rows:,} rows ({reason})")
+    from sessrec.data.account import describe
+
+    for line in describe(summary):
+        print(f"  {line}")
     for notice in summary["notices"]:
-        print(f"  {notice}")
+        print(f"  Note: {notice}")
 
 
 def list_workspace(as_json: Json = False) -> None:

@@ -13,7 +13,9 @@ import pandas as pd
 from sessrec.data.arrays import Floats, Ints
 from sessrec.data.dataset import Dataset
 from sessrec.data.demo_catalog import CATEGORIES, LINES, MISSIONS
-from sessrec.data.preparing import prepare
+from sessrec.data.options import Cleaning, Reading
+from sessrec.data.preparing import Sieve, prepare
+from sessrec.data.reading import read_clicks
 from sessrec.data.times import DAY
 
 _KINDS = [kind for kinds in CATEGORIES.values() for kind in kinds]
@@ -51,7 +53,11 @@ def demo_dataset(seed: int = 0, sessions: int = 40_000) -> Dataset:
             "time": _OPENING + seconds[owners, places].round(),
         }
     )
-    return replace(prepare(clicks, catalog, _TEST_DAYS), simulated=True)
+    return replace(
+        prepare(Sieve(read_clicks([clicks], Reading()), Cleaning(_TEST_DAYS)), catalog),
+        simulated=True,
+        reading={},
+    )
 
 
 def _browse(random: np.random.Generator, days: Ints) -> Ints:

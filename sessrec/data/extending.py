@@ -70,6 +70,7 @@ def extended(dataset: Dataset, added: Dataset, catalog: pd.DataFrame | None) -> 
     return replace(
         result,
         simulated=dataset.simulated,
+        reading=added.reading,
         dropped={why: rows for why, rows in dropped.items() if rows},
     )
 

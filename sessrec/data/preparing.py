@@ -1,12 +1,16 @@
 """From typed clicks to a dataset: order, split, filter and number them."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from sessrec.data.arrays import Flags, Floats, Ints, offsets_of
+from sessrec.data.arrays import Flags, Floats, Ints
 from sessrec.data.dataset import Dataset, hold_out_latest
+from sessrec.data.options import Cleaning
+from sessrec.data.ordering import in_order
+from sessrec.data.reading import Clicks
 from sessrec.data.sessions import Sessions
 from sessrec.data.times import DAY
 from sessrec.data.vocabulary import Vocabulary
@@ -14,44 +18,129 @@ from sessrec.errors import SessrecError
 
 TEST_SHARE = 0.1
 LONGEST_DEFAULT_TEST = 7 * DAY
+LONGEST_SESSION = 100_000
+UNCLEANED = Cleaning()
 
 
-def prepare(
-    clicks: pd.DataFrame,
-    catalog: pd.DataFrame | None = None,
-    test_days: float | None = None,
-    min_item_count: int = 1,
-) -> Dataset:
-    """Build a dataset from what `read_clicks` and `read_catalog` return."""
-    timed, prepared = "time" in clicks, "is_test" in clicks
-    if prepared and (test_days is not None or min_item_count > 1):
-        raise SessrecError(
-            "This log has a split column, so it is taken as prepared. "
-            "Leave out --test-days and --min-item-count, or remove that column."
+class Sieve:
+    """Sessions on their way through filters, and a count of what each one dropped."""
+
+    def __init__(self, clicks: Clicks, rules: Cleaning, one_time: bool = False) -> None:
+        self.timed, self.item_ids = clicks.times is not None, clicks.item_ids
+        self.dropped, self.reading = Counter(clicks.dropped), {**clicks.account, "gap": clicks.gap}
+        self.sessions, self.ids, given = in_order(clicks, one_time)
+        self.is_prepared, self.rules = given is not None, rules
+        # By session code, as `sessions.numbers` are.
+        self.is_test = np.zeros(len(self.ids), bool) if given is None else given
+
+    def drop_clicks(self, is_dropped: Flags, reason: str) -> None:
+        if count := int(is_dropped.sum()):
+            self.dropped[reason] += count
+            if count == len(is_dropped):
+                causes = ", ".join(f"{rows:,} for {why!r}" for why, rows in (+self.dropped).items())
+                raise SessrecError(
+                    f"No session has two clicks or more left. Of {self.reading['rows']:,} rows, "
+                    f"filters dropped {causes}. Check that the session column is the same for all "
+                    "clicks of a visit, and that the filters and preset suit a log of this size."
+                )
+            self.sessions = self.sessions.keep_clicks(~is_dropped)
+
+    def drop_sessions(self, is_dropped: Flags, reason: str) -> None:
+        self.drop_clicks(np.repeat(is_dropped, self.sessions.lengths), reason)
+
+    def drop_unwanted(self) -> None:
+        """Repeats if so asked, and sessions that are too short or too long."""
+        if self.rules.collapse_repeats:
+            is_repeat = np.append(False, self.sessions.items[1:] == self.sessions.items[:-1])
+            is_repeat[self.sessions.offsets[:-1]] = False
+            self.drop_clicks(is_repeat, "same item as the click before")
+        least, most = self.rules.min_session_length or 2, self.rules.max_session_length
+        self.drop_sessions(
+            self.sessions.lengths < least,
+            "session of one click" if least == 2 else f"session of under {least} clicks",
         )
-    usable = clicks[["session", "item"]].notna().all(axis=1)
-    dropped = {"no session or item id": int((~usable).sum())}
-    clicks = clicks[usable]
-    if prepared and not timed:  # Wherever the file lists them, test sessions come after training.
-        clicks = clicks.sort_values("is_test", kind="stable")
-    session_codes, session_ids = pd.factorize(clicks["session"])
-    item_codes, item_ids = pd.factorize(clicks["item"], sort=True)
-    sessions = _in_order(clicks, session_codes, item_codes)
+        if most:
+            self.drop_sessions(self.sessions.lengths > most, f"session of over {most} clicks")
 
-    # Until the end, `sessions.numbers` and `is_test` go by session code.
-    if prepared:
-        is_test = _given_split(clicks["is_test"].to_numpy(bool), session_codes, session_ids)
-    else:
-        sessions = _without_single_clicks(sessions, dropped)
-        is_test = np.zeros(len(session_ids), bool)
-        is_test[sessions.numbers] = _split_by_time(sessions.ended, timed, test_days)
-    if min_item_count > 1:
-        common = _train_clicks(sessions, is_test, len(item_ids))[sessions.items] >= min_item_count
-        dropped[f"item with under {min_item_count} training clicks"] = int((~common).sum())
-        sessions = _without_single_clicks(sessions.keep_clicks(common), dropped)
+    def drop_rare_items(self, clicks: Ints, least: int, reason: str) -> None:
+        self.drop_clicks((clicks < least)[self.sessions.items], reason)
+        self.drop_unwanted()
 
-    dataset = numbered(sessions, session_ids, is_test, item_ids, catalog, timed)
-    return replace(dataset, dropped={reason: rows for reason, rows in dropped.items() if rows})
+    def train_clicks(self) -> Ints:
+        return _train_clicks(self.sessions, self.is_test, len(self.item_ids))
+
+    def dataset(self, catalog: pd.DataFrame | None) -> Dataset:
+        if (longest := self.sessions.lengths.max()) > LONGEST_SESSION:
+            name = self.ids[self.sessions.numbers[self.sessions.lengths.argmax()]]
+            raise SessrecError(
+                f"Session {name!r} has {longest:,} clicks, and the limit is {LONGEST_SESSION:,}. "
+                "Check the session column, or use --gap or --max-session-length."
+            )
+        dataset = numbered(
+            self.sessions, self.ids, self.is_test, self.item_ids, catalog, self.timed
+        )
+        return replace(dataset, dropped=dict(+self.dropped), reading=self.reading)
+
+
+def check_rules(rules: Cleaning) -> None:
+    leasts = {
+        "test_days": 1e-9,
+        "min_item_count": 1,
+        "min_session_length": 2,
+        "max_session_length": 2,
+    }
+    for key, least in leasts.items():
+        if (value := getattr(rules, key)) is not None and not value >= least:
+            wanted = "a number above 0" if key == "test_days" else f"{least} or more"
+            raise SessrecError(f"--{key.replace('_', '-')} is {value}. Give {wanted}.")
+
+
+def prepare(sieve: Sieve, catalog: pd.DataFrame | None = None) -> Dataset:
+    """Split by time, and count items' clicks in the training period only."""
+    rules = sieve.rules
+    if sieve.is_prepared:
+        if rules != UNCLEANED:
+            raise SessrecError(
+                "This log has a split column, so it is taken as prepared. "
+                "Leave out the filters and --test-days, or ignore that column with --split ''."
+            )
+        return sieve.dataset(catalog)
+    sieve.drop_unwanted()
+    sieve.is_test[sieve.sessions.numbers] = _split_by_time(
+        sieve.sessions.ended, sieve.timed, rules.test_days
+    )
+    if (least := rules.min_item_count or 1) > 1:
+        sieve.drop_rare_items(
+            sieve.train_clicks(), least, f"item with under {least} training clicks"
+        )
+    return sieve.dataset(catalog)
+
+
+def prepare_as_papers(sieve: Sieve, catalog: pd.DataFrame | None, latest_share: float) -> Dataset:
+    """As NARM, STAMP and SR-GNN do. Their item filter counts the test period's clicks too."""
+    days, least = sieve.rules.test_days or 7, sieve.rules.min_item_count or 5
+    if not sieve.timed:
+        raise SessrecError("This preset splits by time. Name the column of times with --time.")
+    sieve.drop_unwanted()
+    sieve.drop_rare_items(
+        np.bincount(sieve.sessions.items), least, f"item with under {least} clicks"
+    )
+    cut = sieve.sessions.ended[-1] - days * DAY
+    sieve.drop_sessions(sieve.sessions.ended == cut, "session that ends on the split")
+    sieve.is_test[sieve.sessions.numbers] = sieve.sessions.ended > cut
+    if sieve.sessions.ended[0] > cut:
+        raise SessrecError(
+            f"The log spans under {days:g} days, so this preset leaves nothing to train on. "
+            "Give it the whole file, or lower --test-days."
+        )
+    sieve.drop_rare_items(sieve.train_clicks(), 1, "test item unseen in training")
+    examples = (sieve.sessions.lengths - 1) * (sieve.sessions.ended < cut)
+    later = examples.sum() - examples.cumsum()
+    is_old = (later >= max(int(examples.sum() * latest_share), 1)) & (examples > 0)
+    sieve.drop_sessions(
+        is_old, f"before the latest 1/{1 / latest_share:.0f} of the training examples"
+    )
+    return sieve.dataset(catalog)
 
 
 def numbered(
@@ -97,41 +186,11 @@ def validation_split(dataset: Dataset) -> Dataset:
     return replace(split, simulated=dataset.simulated)
 
 
-def _in_order(clicks: pd.DataFrame, session_codes: Ints, item_codes: Ints) -> Sessions:
-    """Sort sessions by their end, and clicks by position, then time. Ties keep file order."""
-    rows = pd.Series(np.arange(len(clicks)))
-    last_row = rows.groupby(session_codes).max().to_numpy()
-    if "time" in clicks:
-        times = clicks["time"].to_numpy(np.float64)
-    else:
-        times = last_row.argsort().argsort().astype(np.float64)[session_codes]
-    ended = np.asarray(pd.Series(times).groupby(session_codes).max(), np.float64)
-    by_end = np.lexsort((last_row, ended))
-    positions = [clicks["order"].to_numpy()] if "order" in clicks else []
-    order = np.lexsort((times, *positions, by_end.argsort()[session_codes]))
-    offsets = offsets_of(np.bincount(session_codes)[by_end])
-    return Sessions(item_codes[order], times[order], offsets, ended[by_end], by_end)
-
-
-def _given_split(click_is_test: Flags, session_codes: Ints, session_ids: "pd.Index[str]") -> Flags:
-    is_test = np.zeros(len(session_ids), bool)
-    is_test[session_codes[click_is_test]] = True
-    mixed = session_codes[is_test[session_codes] != click_is_test]
-    if len(mixed):
-        raise SessrecError(
-            f"Session {session_ids[mixed[0]]!r} has rows in both train and test. "
-            "Put each session on one side, and give different sessions different ids."
-        )
-    return is_test
-
-
 def _split_by_time(ended: Floats, timed: bool, test_days: float | None) -> Flags:
     end = float(ended[-1])
     if test_days is not None:
         if not timed:
             raise SessrecError("--test-days needs times. Name their column with --time.")
-        if not test_days > 0:
-            raise SessrecError(f"--test-days is {test_days}. Give a number above 0.")
         return ended > end - test_days * DAY
     # By count, and from nearly the last session, so that stray dates cannot move the cut.
     last_trained = max(0, len(ended) - 1 - max(1, int(len(ended) * TEST_SHARE)))
@@ -146,20 +205,11 @@ def _split_by_time(ended: Floats, timed: bool, test_days: float | None) -> Flags
     return np.arange(len(ended)) > last_trained
 
 
-def _without_single_clicks(sessions: Sessions, dropped: dict[str, int]) -> Sessions:
-    single = sessions.lengths == 1
-    if single.all():
-        raise SessrecError(
-            "No session has two clicks. Check that the session column is the same for all clicks "
-            "of a visit, and that --min-item-count is not too high for this log."
-        )
-    reason = "session of one click"
-    dropped[reason] = dropped.get(reason, 0) + int(single.sum())
-    return sessions[~single]
-
-
 def _train_clicks(sessions: Sessions, is_test: Flags, item_count: int) -> Ints:
-    return np.bincount(sessions[~is_test[sessions.numbers]].items, minlength=item_count)
+    tested = sessions.items[np.repeat(is_test[sessions.numbers], sessions.lengths)]
+    return np.bincount(sessions.items, minlength=item_count) - np.bincount(
+        tested, minlength=item_count
+    )
 
 
 def _vocabulary(

@@ -1,167 +1,241 @@
-"""Turn files and frames into tables of typed clicks. Ids stay text throughout."""
+"""From tables to clicks, as arrays. Files pass through in batches, so no text is held twice."""
 
-import glob
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
-from pyarrow import ArrowException
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from sessrec.data import times
-from sessrec.data.arrays import Flags
+from sessrec.data import columns, spellings
+from sessrec.data.arrays import Codes, Flags, Floats
+from sessrec.data.options import Reading
+from sessrec.data.tables import Source, Table, opened
+from sessrec.data.texts import Ids, Texts, ids_in
 from sessrec.errors import SessrecError
 
-Source = str | Path | pd.DataFrame
+Opener = Callable[[Source, str | None], AbstractContextManager[Table]]
+ROLES = ("session", "user", "item", "time", "order", "split", "event")
+LONGEST_ID = 2000
 
-STANDARD_COLUMNS = {
-    "session": "session_id",
-    "item": "item_id",
-    "time": "time",
-    "order": "position",
-    "split": "split",
+_ROWS_PER_BATCH = 2**20
+_DEFAULT_GAP = "30m"
+_REMEDIES = {
+    "order": "Use a plain number, such as 1234 or 1234.5.",
+    "split": "Use 'train' or 'test'.",
 }
-
-# Rejected rows are stored so that a ragged one is named, and not taken for another dialect.
-_READ_CSV = """
-    FROM read_csv(?, header = true, all_varchar = true, skip = 0, comment = '', quote = '"',
-                  hive_partitioning = false, store_rejects = true, rejects_limit = 10)
-"""
-_FIRST_REJECTED = "SELECT line, rtrim(error_message, '.') FROM reject_errors ORDER BY line LIMIT 1"
+_CLOCK_ONLY = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm])?"
 
 
-@dataclass(frozen=True)
-class _Table:
-    """One source, and the name to call it by in errors."""
+@dataclass
+class Clicks:
+    """The rows that are clicks, in file order."""
 
-    name: str
-    cells: pd.DataFrame
-
-    def column(self, wanted: str) -> "pd.Series[str] | None":
-        """The column's cells as text without padding, missing where they are blank."""
-        names = list(self.cells.columns)
-        loosely = [name for name in names if name.strip().lower() == wanted.lower()]
-        found = [name for name in names if name == wanted] or loosely
-        if len(found) > 1:
-            raise SessrecError(f"{self.name} has several columns {wanted!r}. Keep one of them.")
-        if not found:
-            return None
-        texts = self._without_floats(self.cells[found[0]]).astype("string").str.strip()
-        return texts.mask(texts.eq("").fillna(False))
-
-    def _without_floats(self, cells: "pd.Series[Any]") -> "pd.Series[Any]":
-        """One missing value turns integers into floats, and would turn the id 7 into '7.0'."""
-        if cells.dtype.kind != "f":
-            return cells
-        values = cells.dropna().to_numpy()
-        if not (np.isfinite(values).all() and (values == values.round()).all()):
-            return cells
-        if (np.spacing(np.abs(values)) > 1).any():
-            raise SessrecError(
-                f"{self.name}: column {cells.name!r} holds floats so large that they have lost "
-                "their last digits. Load it as text or as integers."
-            )
-        return cells.astype("Float64").astype("Int64")
-
-    def require(self, wanted: str, remedy: str) -> "pd.Series[str]":
-        found = self.column(wanted)
-        if found is None:
-            present = ", ".join(map(repr, self.cells.columns[:30]))
-            raise SessrecError(f"{self.name} has no column {wanted!r}, only {present}. {remedy}")
-        return found
-
-    def reject(self, texts: "pd.Series[str]", bad: Flags, expected: str) -> None:
-        if bad.any():
-            row = texts.index[int(bad.argmax())]
-            found = "is empty" if pd.isna(texts[row]) else f"holds {texts[row]!r}"
-            raise SessrecError(
-                f"{self.name}, data row {row + 1}: column {texts.name!r} {found}. Use {expected}."
-            )
+    visitors: Codes  # Sessions, or users whose clicks a `gap` is still to cut.
+    visitor_ids: "pd.Index[str]"
+    items: Codes
+    item_ids: "pd.Index[str]"  # Sorted.
+    times: Floats | None
+    order: Floats | None
+    is_test: Flags | None
+    gap: str | None
+    dropped: dict[str, int]
+    account: dict[str, Any]  # `rows`, and how each of the `files` was understood.
 
 
-def _read(source: Source) -> _Table:
-    if isinstance(source, pd.DataFrame):
-        return _Table("The frame", source.reset_index(drop=True).rename(columns=str))
-    path = Path(source)
-    if not path.is_file():
-        raise SessrecError(f"There is no file {path}. Check the path.")
-    pattern = glob.escape(str(path.resolve()))  # DuckDB would expand * and [] in a file's name.
-    remedy = "Save it as UTF-8 CSV with the header first and the same number of cells in every row."
-    try:
-        if path.suffix == ".parquet":
-            stored = pq.ParquetFile(path).read()
-            cells = stored.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-            return _Table(str(path), cells)
-        with duckdb.connect() as database:
-            database.execute("SET enable_progress_bar = false")
-            rows = database.sql(_READ_CSV, params=[pattern]).to_arrow_table()
-            rejected = database.execute(_FIRST_REJECTED).fetchone()
-    except (duckdb.Error, ArrowException) as error:
-        cause = str(error).splitlines()[0]
-        raise SessrecError(f"Cannot read {path} as a table ({cause}). {remedy}") from error
-    if rejected:
-        raise SessrecError("{}, line {}: {}. {}".format(path, *rejected, remedy))
-    return _Table(str(path), rows.to_pandas())
+@dataclass
+class _Collected:
+    visitors: Ids = field(default_factory=Ids)
+    items: Ids = field(default_factory=Ids)
+    values: dict[str, list[NDArray[Any]]] = field(default_factory=dict)
+    dropped: Counter[str] = field(default_factory=Counter)
+    events: Counter[str] = field(default_factory=Counter)
+    rows: int = 0
+    pool: ThreadPoolExecutor = field(
+        default_factory=lambda: ThreadPoolExecutor(2)
+    )  # A column each.
+
+    def joined(self, role: str) -> Any:
+        return np.concatenate(self.values.pop(role)) if role in self.values else None
 
 
-def _typed_clicks(table: _Table, named: dict[str, str]) -> pd.DataFrame:
-    texts = {}
-    for role, standard in STANDARD_COLUMNS.items():
-        if role in named or role in ("session", "item"):
-            remedy = f"Name the right one with --{role}."
-            texts[role] = table.require(named.get(role, standard), remedy)
-        elif (found := table.column(standard)) is not None:
-            texts[role] = found
-    clicks = pd.DataFrame({role: texts[role] for role in ("session", "item")})
-    usable = clicks.notna().all(axis=1).to_numpy()
-    if not usable.any():
-        raise SessrecError(f"{table.name} has no clicks: no row has both a session and an item.")
-    for role, parse, expected in (
-        ("time", times.to_seconds, times.ACCEPTED),
-        ("order", times.to_numbers, "a number"),
-    ):
-        if role in texts:
-            values = parse(texts[role][usable])
-            table.reject(texts[role][usable], np.isnan(values), expected)
-            clicks.loc[usable, role] = values
-    if "split" in texts:
-        split = texts["split"].str.lower()
-        unknown = ~split.isin(["train", "test"]).to_numpy()
-        table.reject(texts["split"], usable & unknown, "'train' or 'test'")
-        clicks["is_test"] = split.isin(["test"])
-    return clicks
-
-
-def read_clicks(sources: Sequence[Source], named: dict[str, str]) -> pd.DataFrame:
-    """Rows in file order: `session`, `item`, and any of `time`, `order` and `is_test`.
-
-    `named` maps a key of `STANDARD_COLUMNS` to the column that the user chose for it.
-    """
+def read_clicks(sources: Sequence[Source], how: Reading, opener: Opener = opened) -> Clicks:
     if not sources:
         raise SessrecError("There is nothing to import. Give at least one file.")
-    parts = [_typed_clicks(_read(source), named) for source in sources]
-    if len({tuple(part.columns) for part in parts}) > 1:
+    paths = Counter(
+        Path(source).resolve() for source in sources if not isinstance(source, pd.DataFrame)
+    )
+    if twice := [path for path, count in paths.items() if count > 1]:
+        raise SessrecError(f"{twice[0]} is given twice. Give each file once.")
+    found, files = _Collected(), list[dict[str, Any]]()
+    for source in sources:
+        with opener(source, how.encoding) as table:
+            chosen = choose_columns(table, how)
+            if files and chosen.keys() != files[0]["columns"].keys():
+                odd = ", ".join(chosen.keys() ^ files[0]["columns"].keys())
+                raise SessrecError(
+                    f"{table.name} and {files[0]['file']} differ in having a column for: {odd}. "
+                    "Give them all the same columns."
+                )
+            _collect(table, chosen, how, found)
+            named = {role: table.headers[at] for role, at in chosen.items()}
+            files.append({"file": Path(table.name).name, "columns": named, **table.facts})
+    if found.rows == found.dropped.total():
+        kinds = f" Its event types are: {', '.join(list(found.events)[:10])}." * bool(how.events)
         raise SessrecError(
-            "Some of the files have a time, position or split column that others lack. "
-            "Give them all the same columns."
+            f"{table.name} has no clicks: no row has a session, an item and a wanted event. "
+            f"Check its columns.{kinds}"
         )
-    return pd.concat(parts, ignore_index=True)
+    (visitors, visitor_ids), (items, item_ids) = found.pool.map(
+        Ids.numbered, (found.visitors, found.items)
+    )
+    pa.default_memory_pool().release_unused()
+    item_ids, by_id = item_ids.sort_values(return_indexer=True)
+    account = {"rows": found.rows, "files": files}
+    if found.events:
+        account["events"] = dict(found.events.most_common(20))
+    return Clicks(
+        visitors,
+        visitor_ids,
+        np.argsort(by_id).astype(np.int32)[items],
+        item_ids,
+        found.joined("time"),
+        found.joined("order"),
+        found.joined("split"),
+        how.gap or (_DEFAULT_GAP if "user" in chosen else None),
+        dict(found.dropped),
+        account,
+    )
 
 
-def read_catalog(source: Source) -> pd.DataFrame:
-    """`item_id`, and whichever of `name` and `category` the catalog has."""
-    table = _read(source)
-    ids = table.require("item_id", "A catalog has the columns item_id, name and category.")
-    details = {
-        key: cells for key in ("name", "category") if (cells := table.column(key)) is not None
+def choose_columns(table: Table, how: Reading) -> dict[str, int]:
+    """The column of each role that the table has. Of `session` and `user`, only one is used."""
+
+    def find(role: str) -> int | None:
+        named = getattr(how, role)
+        return columns.find(
+            table.name, table.headers, role, table.aliases.get(role) if named is None else named
+        )
+
+    if how.session and how.user:
+        raise SessrecError(
+            "Sessions come from --session, or from --user with --gap. Give one of them."
+        )
+    visitor = "user" if how.user or find("session") is None else "session"
+    found = {role: find(role) for role in (visitor, *ROLES[2:])}
+    remedies = {
+        visitor: ("session_id", "Name it with --session, or a column of users with --user."),
+        "item": ("item_id", "Name it with --item."),
+        **(
+            {"time": ("time", "An idle gap needs times: name them with --time.")}
+            if how.gap or visitor == "user"
+            else {}
+        ),
+        **({"event": ("event", "--events needs one: name it with --event.")} if how.events else {}),
     }
-    if not details:
-        raise SessrecError(f"{table.name} has no column 'name' or 'category'. Add one of them.")
-    catalog = pd.DataFrame({"item_id": ids, **details})[ids.notna()].drop_duplicates()
-    repeated = catalog["item_id"].duplicated().to_numpy()
-    table.reject(catalog["item_id"], repeated, "one row for each item: an earlier row differs")
-    return catalog
+    for role, (name, remedy) in remedies.items():
+        if found[role] is None:
+            raise columns.missing(table.name, table.headers, name, remedy)
+    named = {at for role, at in found.items() if getattr(how, role)}
+    chosen = {
+        role: at
+        for role, at in found.items()
+        if at is not None and (getattr(how, role) or at not in named or role in remedies)
+    }
+    if chosen[visitor] == chosen["item"]:
+        raise SessrecError(
+            f"Column {table.headers[chosen['item']]!r} cannot be both the {visitor} and the item. "
+            "Name another."
+        )
+    return chosen
+
+
+def _time_text(table: Table, column: int) -> str:
+    """A time of day gets its date from another column."""
+    text, date = table.text(column), columns.date_column(table.headers)
+    if (
+        date not in (None, column)
+        and table.texts([column], 100)[column].dropna().str.fullmatch(_CLOCK_ONLY).any()
+    ):
+        assert date is not None
+        table.facts["date"] = table.headers[date]
+        return f"regexp_replace(trim({table.text(date)}), ' 00:00:00$', '') || ' ' || trim({text})"
+    return text
+
+
+class _BadCellError(Exception):
+    """With the row in its batch, and the column's role."""
+
+
+def _collect(table: Table, chosen: dict[str, int], how: Reading, found: _Collected) -> None:
+    selected = {role: f"coalesce({table.text(at)}, '')" for role, at in chosen.items()}
+    bounds, remedies = {}, dict(_REMEDIES)
+    if "time" in chosen:
+        text, header = _time_text(table, chosen["time"]), table.headers[chosen["time"]]
+        texts, where = f"SELECT {text} AS t FROM {table.rows}", f"{table.name}: column {header!r}"
+        spelling = spellings.spelling_of(table.database, texts, how.time_format, where)
+        selected["time"], bounds["time"] = spelling.of(text), spelling.bounds
+        table.facts["times"] = spelling.title
+        remedies["time"] = f"The column was read as {spelling.title}. {spellings.ACCEPTED}"
+    if "order" in chosen:
+        selected["order"] = spellings.number(table.text(chosen["order"]))
+        bounds["order"] = (-1e300, 1e300)
+    query = ", ".join(f'{sql} AS "{role}"' for role, sql in selected.items())
+    headers, first = {role: table.headers[at] for role, at in chosen.items()}, found.rows
+    events = [how.events] if isinstance(how.events, str) else how.events
+    batches = table.database.sql(f"SELECT {query} FROM {table.rows}").to_arrow_reader(
+        _ROWS_PER_BATCH
+    )
+    try:
+        with batches:
+            for batch in batches:
+                _take(batch, headers, bounds, events, found)
+    except _BadCellError as error:
+        row, role = error.args
+        remedy = remedies.get(role, f"An id may have {LONGEST_ID:,} characters. Check the quotes.")
+        raise table.rejection(found.rows - first + row, chosen[role], remedy) from None
+
+
+def _reject(is_bad: Flags, role: str) -> None:
+    if is_bad.any():
+        raise _BadCellError(int(is_bad.argmax()), role)
+
+
+def _take(
+    batch: pa.RecordBatch,
+    headers: dict[str, str],
+    bounds: dict[str, tuple[float, float]],
+    events: Sequence[str],
+    found: _Collected,
+) -> None:
+    visitor = "user" if "user" in headers else "session"
+    visitors, items = found.pool.map(ids_in, (batch[visitor], batch["item"]))
+    drops = {
+        "no session or item id": visitors.among([""]) | items.among([""]),
+        "repeated header": visitors.among([headers[visitor]]) & items.among([headers["item"]]),
+    }
+    if "event" in headers:
+        found.events.update((kinds := Texts(batch["event"])).counts())
+        drops["other event type"] = ~kinds.among(events, any_case=True) & bool(events)
+    keep = np.ones(len(batch), bool)
+    for reason, is_dropped in drops.items():
+        found.dropped[reason] += int((keep & is_dropped).sum())
+        keep &= ~is_dropped
+    for role, own, ids in ((visitor, visitors, found.visitors), ("item", items, found.items)):
+        _reject(keep & own.longer_than(LONGEST_ID), role)
+        ids.add(own, keep)
+    for role, (least, most) in bounds.items():
+        values = batch[role].to_numpy(zero_copy_only=False)
+        _reject(keep & ~((least <= values) & (values <= most)), role)
+        found.values.setdefault(role, []).append(values[keep])
+    if "split" in headers:
+        split = Texts(batch["split"])
+        _reject(keep & ~split.among(["train", "test"], any_case=True), "split")
+        found.values.setdefault("split", []).append(split.among(["test"], any_case=True)[keep])
+    found.rows += len(batch)

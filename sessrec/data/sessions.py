@@ -30,6 +30,11 @@ class Prefixes:
             self, starts=self.starts[rows], stops=self.stops[rows], times=self.times[rows]
         )
 
+    def clicks(self) -> tuple[Ints, Ints]:
+        """The query and the item of every click."""
+        lengths = self.stops - self.starts
+        return np.repeat(np.arange(len(self)), lengths), self.items[ranges(self.starts, lengths)]
+
     def latest_clicks(self, count: int) -> Ints:
         """[queries, count] items, the latest first; -1 past a query's first click."""
         places = self.stops[:, None] - np.arange(1, count + 1)
@@ -69,7 +74,11 @@ class Sessions:
 
     def __getitem__(self, rows: Rows) -> "Sessions":
         lengths = self.lengths[rows]
-        clicks = ranges(self.offsets[:-1][rows], lengths)
+        clicks: Ints | Flags
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:  # An eighth of the memory.
+            clicks = np.repeat(rows.astype(bool), self.lengths)
+        else:
+            clicks = ranges(self.offsets[:-1][rows], lengths)
         return Sessions(
             self.items[clicks],
             self.times[clicks],
@@ -104,9 +113,10 @@ class Sessions:
 
     def keep_clicks(self, keep: Flags) -> "Sessions":
         """Drop the other clicks, and any session left empty. End times stay as they were."""
-        offsets = offsets_of(keep)[self.offsets]
-        thinned = replace(self, items=self.items[keep], times=self.times[keep], offsets=offsets)
-        return thinned[thinned.lengths > 0]
+        lengths = np.diff(self.offsets - np.searchsorted(np.flatnonzero(~keep), self.offsets))
+        left = lengths > 0
+        kept = self.items[keep], self.times[keep], offsets_of(lengths[left])
+        return Sessions(*kept, self.ended[left], self.numbers[left])
 
     def whole(self, rows: Ints) -> Prefixes:
         """These sessions, each as one prefix."""

@@ -34,6 +34,11 @@ class Vocabulary:
         return int((self.table["train_clicks"] > 0).sum())
 
     @cached_property
+    def train_clicks(self) -> Ints:
+        """Of the known items."""
+        return self.table["train_clicks"].to_numpy(np.int64)[: self.known]
+
+    @cached_property
     def _numbers(self) -> dict[str, int]:
         return {item: number for number, item in enumerate(self.table["item_id"].tolist())}
 

@@ -15,11 +15,11 @@ from sessrec.data.arrays import Ints, Singles
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Prefixes
 from sessrec.errors import SessrecError
-from sessrec.evaluation.lists import top_lists
+from sessrec.evaluation.lists import Choice, top_lists
 from sessrec.evaluation.ranks import MISS, ranks_in
 from sessrec.models.base import Evidence, Prediction, Recommender
 from sessrec.models.config import Config
-from sessrec.models.counting import in_one_part
+from sessrec.models.counting import popular
 from sessrec.models.trace import Trace
 
 _TEXT = pd.StringDtype(na_value=np.nan)
@@ -35,9 +35,9 @@ class Answer:
         items: Sequence[str],
         time: float,
         settings: Config,
-        top: int = 20,
+        choice: Choice,
     ) -> None:
-        self._model, self._dataset, self._time, self._top = model, dataset, time, top
+        self._model, self._dataset, self._time, self._choice = model, dataset, time, choice
         numbers = dataset.items.numbers(items)
         known = numbers < model.item_count
         self.unknown_items = list(dict.fromkeys(itertools.compress(items, ~known)))
@@ -45,10 +45,11 @@ class Answer:
         self.is_fallback = not known.any()
         """True if no item was known, so that the recommendations are just the popular items."""
         self._too_early = settings.neighbor_count > 0 and time <= model.sessions.ended[0]
+        self._prefix = Prefixes.single(numbers[known], time)
         self._evidence: Evidence | None = None
         if not self.is_fallback:
             with torch.inference_mode():
-                self._evidence = model.look_up(Prefixes.single(numbers[known], time), settings)
+                self._evidence = model.look_up(self._prefix, settings)
 
     def _rerun(self, edit: Callable[[Evidence], Evidence]) -> "Answer":
         twin = copy.copy(self)
@@ -71,13 +72,13 @@ class Answer:
     def _prediction(self) -> Prediction:
         if self._evidence:
             return self._model.decide(self._evidence)
-        clicks = self._dataset.items.table["train_clicks"].to_numpy()[: self._model.item_count]
-        return in_one_part((clicks / clicks.sum()).astype(np.float32)[None], "popularity")
+        return popular(self._dataset.items.train_clicks)
 
     @cached_property
     def _best(self) -> tuple[Ints, Singles]:
-        items, scores = top_lists(self._prediction, self._top)
-        return items[0], scores[0]
+        barred = self._choice.barred(self._prefix, self._model.item_count)
+        items, scores = top_lists(self._prediction, self._choice.top, barred)
+        return items[scores > -np.inf], scores[scores > -np.inf]
 
     @property
     def filler_count(self) -> int:

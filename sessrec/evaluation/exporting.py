@@ -2,7 +2,9 @@
 
 import json
 import re
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -39,6 +41,22 @@ def export(table: pd.DataFrame, format: str) -> str:
     if format == "latex":
         text = re.sub(r"(?m)^ \[", " {}[", text)  # Or the line before takes it for an argument.
     return text + "\n"
+
+
+def save(table: pd.DataFrame, path: Path) -> None:
+    """As Parquet or CSV, by the path's ending. The file appears whole or not at all."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+            draft = Path(scratch, path.name)
+            if path.suffix == ".parquet":
+                table.to_parquet(draft, index=False, compression="zstd")
+            else:
+                draft.write_text(export(table, "csv"), encoding="utf-8", newline="")
+            draft.replace(path)
+    except OSError as error:
+        raise SessrecError(
+            f"Cannot write {path} ({error}). Free some space, or choose another place."
+        ) from error
 
 
 def _defused(cell: Any) -> Any:

@@ -1,9 +1,12 @@
 """Each query's best items, in order. Of equal scores, the lower item number goes first."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from torch import Tensor
 
-from sessrec.data.arrays import Ints, Singles
+from sessrec.data.arrays import Flags, Ints, Singles
+from sessrec.data.sessions import Prefixes
 from sessrec.errors import SessrecError
 from sessrec.models.base import Prediction
 from sessrec.models.tensors import to_device, to_host
@@ -19,8 +22,34 @@ def reject_nan(found: bool) -> None:
         )
 
 
-def top_lists(prediction: Prediction, count: int) -> tuple[Ints, Singles]:
-    """[queries, count] items and their scores."""
+@dataclass(frozen=True)
+class Choice:
+    """What a list may hold."""
+
+    top: int = 20
+    is_barred: Flags | None = None  # [items]
+    exclude_seen: bool = False
+
+    def __post_init__(self) -> None:
+        if self.top < 1:
+            raise SessrecError(f"--top is {self.top}. Ask for at least 1 item.")
+
+    def barred(self, prefixes: Prefixes, item_count: int) -> Flags | None:
+        """[queries or 1, items], or None if every item is welcome."""
+        if not self.exclude_seen:
+            return None if self.is_barred is None else self.is_barred[None]
+        is_seen = np.zeros((len(prefixes), item_count), bool)
+        is_seen[prefixes.clicks()] = True
+        return is_seen if self.is_barred is None else is_seen | self.is_barred
+
+
+def top_lists(
+    prediction: Prediction, count: int, barred: Flags | None = None
+) -> tuple[Ints, Singles]:
+    """[queries, count] items and their scores. Barred items come last, with a score of -inf."""
+    if barred is not None:
+        whole = prediction.scores
+        return best_of(whole.masked_fill(to_device(barred, whole.device), -np.inf), count)
     if prediction.shortlist is None or prediction.shortlist.items.shape[1] < count:
         return best_of(prediction.scores, count)
     items, scores, ceiling = map(to_host, prediction.shortlist)

@@ -7,7 +7,7 @@ import torch
 from pydantic import Field
 from scipy import sparse
 
-from sessrec.data.arrays import Singles, ranges
+from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes
 from sessrec.models.base import ClickEvidence, ConfigT, Evidence, Prediction, Recommender
 from sessrec.models.config import Config
@@ -15,13 +15,19 @@ from sessrec.models.trace import Part, Trace
 from sessrec.neighbors.kernels import group
 
 
-def in_one_part(scores: Singles, label: str, floor: float = -np.inf) -> Prediction:
+def _in_one_part(scores: Singles, label: str, floor: float = -np.inf) -> Prediction:
     """A prediction from [queries, items] scores that do not split."""
     return Prediction(
         torch.from_numpy(scores).__getitem__,
         lambda row: Trace([Part(label)], lambda items: scores[row, items, None]),
         floor=floor,
     )
+
+
+def popular(clicks: Ints, queries: int = 1) -> Prediction:
+    """An item's score is its share of the clicks."""
+    shares = (clicks / clicks.sum()).astype(np.float32)
+    return _in_one_part(shares[:, None].repeat(queries, 1).T, "popularity")
 
 
 class _Counting(Recommender[ConfigT]):
@@ -33,14 +39,11 @@ class _Counting(Recommender[ConfigT]):
 
 
 class Pop(_Counting[Config]):
-    """An item's score is its share of the training clicks."""
-
     def _build_index(self, since: float) -> None:
-        clicks = np.bincount(self.sessions.items, minlength=self.item_count)
-        self._shares = (clicks / clicks.sum()).astype(np.float32)
+        self._clicks = np.bincount(self.sessions.items, minlength=self.item_count)
 
     def decide(self, evidence: Evidence) -> Prediction:
-        return in_one_part(self._shares[:, None].repeat(len(evidence.ids), 1).T, "popularity")
+        return popular(self._clicks, len(evidence.ids))
 
 
 class SessionPop(_Counting[Config]):
@@ -48,12 +51,9 @@ class SessionPop(_Counting[Config]):
 
     def decide(self, evidence: Evidence) -> Prediction:
         assert isinstance(evidence, ClickEvidence)
-        prefixes = evidence.prefixes
-        lengths = prefixes.stops - prefixes.starts
-        counts = np.zeros((self.item_count, len(prefixes)), np.float32)
-        clicked = prefixes.items[ranges(prefixes.starts, lengths)]
-        np.add.at(counts, (clicked, np.repeat(np.arange(len(prefixes)), lengths)), 1)
-        return in_one_part(counts.T, "clicks in this session")
+        counts = np.zeros((self.item_count, len(evidence.prefixes)), np.float32)
+        np.add.at(counts.T, evidence.prefixes.clicks(), 1)
+        return _in_one_part(counts.T, "clicks in this session")
 
 
 class ItemKnnConfig(Config):
@@ -76,4 +76,4 @@ class ItemKnn(_Counting[ItemKnnConfig]):
         assert isinstance(evidence, ClickEvidence)
         last = evidence.prefixes.latest_clicks(1)[:, 0]
         cosines = (self._by_item[last] @ self._by_session).toarray(order="F")
-        return in_one_part(cosines, "seen with the last click", floor=0)
+        return _in_one_part(cosines, "seen with the last click", floor=0)

@@ -74,7 +74,11 @@ class NeighborTrace:
     @property
     def time_weight(self) -> Singles | None:
         """`weight` is `content_weight` times this."""
-        return None if self.content_weight is None else self.weight / self.content_weight
+        if not (aging := self.aging):
+            return None
+        shares = aging.content / aging.content.sum(0)
+        factors: Singles = (shares * aging.weigh(aging.ages)).sum(0)
+        return factors
 
 
 @dataclass(frozen=True)

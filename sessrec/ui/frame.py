@@ -23,6 +23,7 @@ PAGES = {
     "Ablations": ("pages/ablations.py", ":material/monitoring:"),
     "Compare": ("pages/compare.py", ":material/leaderboard:"),
     "Item map": ("pages/map.py", ":material/scatter_plot:"),
+    "Data": ("pages/data.py", ":material/upload_file:"),
     "Train": ("pages/train.py", ":material/model_training:"),
 }
 SIMULATED = "This shop is simulated: its products and clicks come from a seeded generator."

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 import torch
 
@@ -16,8 +17,10 @@ from sessrec.evaluation.walkthrough import Walkthrough, walk_through
 from sessrec.experiments import demo, item_map, jobs
 from sessrec.models.devices import choose_device
 from sessrec.ui import LOOPBACK, text
+from sessrec.ui.charts import datasets as charts
 from sessrec.ui.queries import Walk
-from sessrec.workspace.folders import RUNS, read_manifest
+from sessrec.workspace.datasets import load_dataset
+from sessrec.workspace.folders import DATASETS, RUNS, read_manifest
 from sessrec.workspace.runs import Changes, Run, load_run, read_run_info
 from sessrec.workspace.scores import scores_of, stored_scores
 
@@ -54,6 +57,24 @@ def open_run(name: str) -> Run:
 @st.cache_resource(max_entries=6, show_spinner="Opening the run")
 def _load(name: str, created: str) -> Run:
     return load_run(name, device())
+
+
+def overview(dataset: str) -> tuple[dict[str, Any], dict[str, go.Figure]]:
+    """A dataset's account, and its charts."""
+    summary = read_manifest(DATASETS.existing(dataset), "dataset")
+    return _overview(dataset, summary["hash"], str(summary["dropped"]), str(summary.get("reading")))
+
+
+@st.cache_resource(max_entries=20, show_spinner="Opening the dataset")
+def _overview(name: str, *identity: str) -> tuple[dict[str, Any], dict[str, go.Figure]]:
+    dataset = load_dataset(name)
+    figures = {
+        "session-lengths": charts.session_lengths(dataset),
+        "item-popularity": charts.item_popularity(dataset),
+    }
+    if dataset.timed:
+        figures["clicks-over-time"] = charts.clicks_over_time(dataset)
+    return dataset.summary(), figures
 
 
 def is_simulated(run: str) -> bool:

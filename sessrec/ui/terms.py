@@ -63,3 +63,16 @@ SLICES = {
         "Head, middle and tail each have a third of the training clicks.",
     ),
 }
+LOG = "CSV or TSV, compressed or not, Parquet, JSON Lines or Excel. Several files are read as one."
+PRESET = "For a public dataset's raw files: reads their format, and filters as the papers do."
+ROLES = {
+    "session": ("Session", "--session: the same for all clicks of one visit."),
+    "user": ("or user", "--user: without sessions, an idle gap cuts each user's clicks into them."),
+    "item": ("Item", "--item: what was clicked."),
+    "time": ("Time", "--time: without one, sessions go by their order in the file."),
+    "order": ("Order in the session", "--order: a number. Without one, clicks go by time."),
+    "split": ("Split", "--split: 'train' or 'test', in a log that is already prepared."),
+    "event": ("Event type", "--event: such as view or purchase."),
+}
+GAP = "--gap: the idle time after which a new session begins, such as 30m or 2h."
+TIME_FORMAT = "--time-format: day-first, month-first, s, ms, excel, or a pattern such as %d/%m/%Y."

@@ -1,5 +1,6 @@
 """A dataset's folder: `dataset.json` and three Parquet tables."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
     sessions = dataset.sessions
     tables = {
         "items": dataset.items.table,
-        "clicks": pd.DataFrame({"item": sessions.items, "time": sessions.times}),
+        "clicks": pd.DataFrame({"item": sessions.items, "time": sessions.times}, copy=False),
         "sessions": pd.DataFrame(
             {
                 "session_id": dataset.session_ids,
@@ -27,9 +28,14 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
         ),
     }
     folder.mkdir(exist_ok=True)
-    for name, table in tables.items():
-        table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
-    write_manifest(folder, "dataset", dataset.summary())
+    with ThreadPoolExecutor(1) as pool:
+        summary = pool.submit(dataset.summary)
+        for name, table in tables.items():
+            # Dictionaries would take most of the time, and save nothing on times and ids.
+            table.to_parquet(
+                folder / f"{name}.parquet", index=False, compression="zstd", use_dictionary=False
+            )
+    write_manifest(folder, "dataset", summary.result())
 
 
 def read_dataset(folder: Path) -> Dataset:
@@ -52,6 +58,7 @@ def read_dataset(folder: Path) -> Dataset:
             manifest["timed"],
             manifest["simulated"],
             manifest["dropped"],
+            manifest.get("reading", {}),
         )
 
 

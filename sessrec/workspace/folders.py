@@ -20,6 +20,11 @@ def home() -> Path:
     return Path(os.environ.get("SESSREC_HOME") or "checkpoints").expanduser().resolve()
 
 
+def as_name(words: str) -> str:
+    """With a hyphen for whatever a name may not hold."""
+    return re.sub(r"[^\w.+=@]+", "-", words).strip("-.")
+
+
 def write_manifest(folder: Path, kind: str, content: dict[str, Any]) -> None:
     text = json.dumps({"format": FORMAT, **content}, indent=2)
     (folder / f"{kind}.json").write_text(text + "\n", encoding="utf-8")

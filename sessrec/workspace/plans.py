@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import re
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,7 +18,7 @@ from sessrec.models.registry import model_kind
 from sessrec.progress import Progress
 from sessrec.training.fit import fit
 from sessrec.training.trainer import History
-from sessrec.workspace.folders import DATASETS, RUNS, read_manifest
+from sessrec.workspace.folders import DATASETS, RUNS, as_name, read_manifest
 from sessrec.workspace.runs import Run, RunInfo, read_run_info
 
 
@@ -54,7 +53,7 @@ class Plan:
         """A name that says what the run is, and that no run has."""
         words = [self.dataset, self.model, *["paper"] * (self.recipe == "paper")]
         words += [describe_settings(self.settings), f"seed={self.seed}" if self.seed else ""]
-        name = re.sub(r"[^\w.+=@]+", "-", "-".join(words)).strip("-.")
+        name = as_name("-".join(words))
         if len(name) <= 100 and name not in taken and not (RUNS.root / name).exists():
             return name
         numbered = (f"{name[:90]}-{number}" for number in itertools.count(2))

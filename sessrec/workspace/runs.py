@@ -16,9 +16,11 @@ from sessrec.data.arrays import Flags, Ints
 from sessrec.data.dataset import Dataset
 from sessrec.data.extending import extended
 from sessrec.data.sessions import Examples
-from sessrec.data.times import Moment, moment_to_seconds
+from sessrec.data.spellings import moment_to_seconds
+from sessrec.data.times import Moment
 from sessrec.errors import SessrecError
 from sessrec.evaluation.answers import Answer
+from sessrec.evaluation.lists import Choice
 from sessrec.evaluation.ranks import rank_examples
 from sessrec.evaluation.scores import Scores
 from sessrec.evaluation.slices import describe_examples, examples_fingerprint
@@ -139,15 +141,20 @@ class Run:
         return [found[settings] for settings in wanted]
 
     def answer(
-        self, items: Sequence[str], time: float | None, changes: Changes, top: int = 20
+        self, items: Sequence[str], time: float | None, changes: Changes, top: int | Choice = 20
     ) -> Answer:
         """`time` is on the dataset's own clock; None is just after the indexed log's end."""
-        if top < 1:
-            raise SessrecError(f"--top is {top}. Ask for at least 1 item.")
         settings = self.config.for_scoring(changes)
         model = self.model(settings)
         time = self.now(settings) if time is None else time
-        return Answer(model, self.dataset, items, time, settings, top)
+        return Answer(
+            model,
+            self.dataset,
+            items,
+            time,
+            settings,
+            top if isinstance(top, Choice) else Choice(top),
+        )
 
     def now(self, settings: Config | None = None) -> float:
         """Just after the indexed log's end."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
@@ -10,6 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from sessrec.errors import SessrecError
+from sessrec.evaluation.exporting import save
 from sessrec.evaluation.scores import Scores
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import home
@@ -44,11 +45,9 @@ def stored_scores(info: RunInfo, changes: Changes) -> Scores | None:
 def store_scores(info: RunInfo, changes: Changes, scores: Scores) -> None:
     path, table = _path(info, changes), scores.examples.assign(rank=scores.ranks)
     table.attrs = {"coverage": scores.coverage, "fingerprint": scores.fingerprint}
-    with suppress(OSError):  # A full or read-only workspace can still be scored.
+    with suppress(OSError, SessrecError):  # A full or read-only workspace can still be scored.
         path.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-            table.to_parquet(draft := Path(scratch, path.name), compression="zstd")
-            draft.replace(path)
+        save(table, path)
 
 
 def scores_of(run: Run, changes: Sequence[Changes], progress: Progress = silent) -> list[Scores]:

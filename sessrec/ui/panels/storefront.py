@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from sessrec.evaluation.answers import Answer
+from sessrec.evaluation.lists import Choice
 from sessrec.ui import finder, markup, queries, terms, url, widgets
 from sessrec.ui.charts.base import color_of
 from sessrec.ui.neighbor_map import neighbor_map
@@ -70,9 +71,8 @@ def recommendations(run: Run, hide_seen: bool) -> None:
         finder.explore(
             run.name, widgets={"source": finder.TYPED, "clicks": queries.join_ids(clicks)}
         )
-    answer = run.answer(clicks, None, {}, _RECOMMENDED + hide_seen * len(clicks))
+    answer = run.answer(clicks, None, {}, Choice(_RECOMMENDED, exclude_seen=hide_seen))
     best = answer.recommendations
-    best = (best[~best["item"].isin(clicks)] if hide_seen else best)[:_RECOMMENDED]
     trail = ["…"] * (len(clicks) > _CLICKS_SHOWN) + [
         items.names[item] for item in clicks[-_CLICKS_SHOWN:]
     ]

@@ -1,0 +1,69 @@
+"""Time the import of a generated log beside DuckDB alone, reading and sorting the same file.
+
+    python benchmarks/big_import.py [--clicks 50000000] [--layout sessions|time|shuffled] [--iso]
+
+Each side is a process of its own, timed from its start to its end.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+LAYOUTS = {"sessions": "", "time": "ORDER BY time", "shuffled": "ORDER BY hash(number, 1)"}
+# Sessions of five clicks on average, over half a million items of very unequal popularity.
+GENERATE = """COPY (
+    SELECT 1000000 + visit AS session_id,
+           214000000 + floor(pow(hash(number) % 1000000 / 1e6, 3) * 500000)::INT AS item_id,
+           {time} AS time
+    FROM (SELECT number,
+                 number // 10 * 2 + (number % 10 > 1 + hash(number // 10) % 7)::INT AS visit,
+                 1700000000 + visit // 3 + number % 10 * 40 AS second
+          FROM range({clicks}) AS _(number))
+    {layout}) TO 'log.csv'"""
+SORT = "CREATE TABLE log AS FROM 'log.csv' ORDER BY session_id, time"
+
+
+def run(folder, *arguments):
+    """Seconds, and peak memory in GB."""
+    start, environment = time.perf_counter(), {**os.environ, "SESSREC_HOME": folder}
+    process = subprocess.Popen(
+        [sys.executable, *arguments], cwd=folder, env=environment, stdout=sys.stderr
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+
+
+def in_duckdb(folder, query):
+    return run(
+        folder,
+        "-c",
+        "import duckdb, sys; duckdb.execute(sys.argv[1])",
+        f"SET enable_progress_bar = false; {query}",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--clicks", type=int, default=50_000_000)
+    parser.add_argument("--layout", choices=LAYOUTS, default="time")
+    parser.add_argument("--iso", action="store_true", help="times as text, and not Unix seconds")
+    args = parser.parse_args()
+    spelled = "make_timestamp(1000000 * second)" if args.iso else "second"
+    with tempfile.TemporaryDirectory() as folder:
+        in_duckdb(
+            folder, GENERATE.format(time=spelled, clicks=args.clicks, layout=LAYOUTS[args.layout])
+        )
+        size = Path(folder, "log.csv").stat().st_size / 1e9
+        peer = in_duckdb(folder, SORT)
+        ours = run(folder, "-m", "sessrec", "import", "log.csv", "--name", "log")
+    print(f"{size:.1f} GB file. DuckDB: {peer[0]:.1f} s, {peer[1]:.1f} GB.")
+    print(f"sessrec: {ours[0]:.1f} s, {ours[1]:.1f} GB: {ours[0] / peer[0]:.2f} times as long.")
+
+
+if __name__ == "__main__":
+    main()

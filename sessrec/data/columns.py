@@ -1,0 +1,80 @@
+"""Which column of a table holds what."""
+
+import re
+from collections.abc import Sequence
+
+from sessrec.errors import SessrecError
+
+# The first name of each role is its standard one. Case, spaces and punctuation do not count.
+NAMES = {
+    "session": "session_id session sid visit_id visit user_session session_key",
+    "user": "user_id user uid visitor_id visitor customer_id customer client_id",
+    "item": "item_id item product_id product sku article_id article iid aid movie_id track_id",
+    "time": "time timestamp ts datetime event_time event_timestamp created_at clicked_at "
+    "date event_date day",
+    "order": "position timeframe step seq sequence",
+    "split": "split",
+    "event": "event event_type event_name action behavior type",
+    "name": "name title item_name product_name",
+    "category": "category category_name category_id genre",
+}
+_DATE_ONLY = {"date", "eventdate", "day"}
+
+
+def plain(name: object) -> str:
+    """Without what does not count, such as RecBole's type after a colon.
+
+    >>> plain(" Item-ID "), plain("user_id:token")
+    ('itemid', 'userid')
+    """
+    return re.sub(r":(token|float)$|[\W_]", "", str(name).strip().lower())
+
+
+_KNOWN = {role: [plain(name) for name in names.split()] for role, names in NAMES.items()}
+
+
+def is_item_header(cell: object) -> bool:
+    return plain(cell) in _KNOWN["item"]
+
+
+def recognized(headers: Sequence[str], role: str) -> list[int]:
+    """The columns that may have the role. Only a standard name outranks another name."""
+    found = [at for at, header in enumerate(headers) if plain(header) in _KNOWN[role]]
+    ranks = {at: _rank(plain(headers[at]), role) for at in found}
+    return [at for at in found if ranks[at] == min(ranks.values())]
+
+
+def _rank(name: str, role: str) -> int:
+    """An id goes before a name, and a time before a date."""
+    return 0 if name == _KNOWN[role][0] else 1 if name.endswith("id") else 2 + (name in _DATE_ONLY)
+
+
+def date_column(headers: Sequence[str]) -> int | None:
+    return next((at for at, header in enumerate(headers) if plain(header) in _DATE_ONLY), None)
+
+
+def find(source: str, headers: Sequence[str], role: str, named: str | None) -> int | None:
+    """The column that the user named, or else the one that is recognized."""
+    if named == "":
+        return None
+    if named is None:
+        found = recognized(headers, role)
+    else:
+        found = [at for at, header in enumerate(headers) if header == named.strip()]
+        found = found or [at for at, header in enumerate(headers) if plain(header) == plain(named)]
+        if not found:
+            raise missing(source, headers, named, f"Name the right one with --{role}.")
+    if len(found) > 1:
+        rivals = " and ".join(repr(headers[at]) for at in found)
+        remedy = (
+            "Keep one of them."
+            if named or role in ("name", "category")
+            else f"Choose one with --{role}."
+        )
+        raise SessrecError(f"{source} has several columns for the {role}: {rivals}. {remedy}")
+    return found[0] if found else None
+
+
+def missing(source: str, headers: Sequence[str], wanted: str, remedy: str) -> SessrecError:
+    present = ", ".join(repr(header[:40]) for header in headers[:30])
+    return SessrecError(f"{source} has no column {wanted!r}, only {present}. {remedy}")

@@ -1,0 +1,48 @@
+"""A user's choices for an import: how to read the log, and what to keep of it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sessrec.errors import SessrecError
+
+_UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+
+
+@dataclass(frozen=True)
+class Reading:
+    # The columns, where their names are not recognized. An empty name leaves one out.
+    session: str | None = None
+    user: str | None = None
+    item: str | None = None
+    time: str | None = None
+    order: str | None = None
+    split: str | None = None
+    event: str | None = None
+
+    events: Sequence[str] = ()  # The event types to keep; by default, all.
+    gap: str | None = None  # The idle time after which a new session begins, such as 30m.
+    time_format: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    test_days: float | None = None
+    min_item_count: int | None = None
+    min_session_length: int | None = None
+    max_session_length: int | None = None
+    collapse_repeats: bool = False
+
+
+def gap_seconds(gap: str) -> float:
+    """
+    >>> gap_seconds("30m"), gap_seconds("1.5 h")
+    (1800.0, 5400.0)
+    """
+    match = re.fullmatch(r"(\d+\.?\d*) *([a-z]+)", str(gap).strip().lower())
+    if not match or (seconds := float(match[1]) * _UNITS.get(match[2], 0)) < 1:
+        raise SessrecError(
+            f"--gap is {gap!r}. Give a second or more with its unit: 90s, 30m, 2h, 1d."
+        )
+    return seconds

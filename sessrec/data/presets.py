@@ -1,0 +1,42 @@
+"""How to read each public dataset, and whether to filter it as the papers do."""
+
+from typing import Any, NamedTuple
+
+from sessrec.data import publishers
+from sessrec.data.reading import Opener
+from sessrec.data.tables import opened
+from sessrec.errors import SessrecError
+
+
+class Preset(NamedTuple):
+    options: dict[str, Any]  # The user's own go before these.
+    opener: Opener = opened
+    latest_share: float | None = None  # Of the training examples, under the papers' filters.
+    one_time: bool = False
+    notice: str | None = None
+
+
+_DIGINETICA = {"time": "eventdate", "split": ""}
+
+PRESETS = {
+    "diginetica": Preset({**_DIGINETICA, "order": "timeframe"}, latest_share=1, one_time=True),
+    "diginetica-file-order": Preset(
+        {**_DIGINETICA, "order": ""},
+        latest_share=1,
+        one_time=True,
+        notice="Clicks are in file order, which is not the order in which they happened. "
+        "Results are inflated, and serve only to test figures published that way.",
+    ),
+    "yoochoose": Preset({"test_days": 1, "split": ""}, publishers.yoochoose, 1 / 64),
+    "retailrocket": Preset({"user": "visitorid", "events": ["view"], "split": ""}, latest_share=1),
+    "otto": Preset({"events": ["clicks"]}, publishers.otto),
+    "recbole": Preset({}, publishers.recbole),
+    "session-rec": Preset({}, publishers.session_rec),
+    "wikispeedia": Preset({}, publishers.wikispeedia),
+}
+
+
+def preset_of(name: str | None) -> Preset:
+    if name and name not in PRESETS:
+        raise SessrecError(f"There is no preset {name!r}. Choose one of: {', '.join(PRESETS)}.")
+    return PRESETS[name] if name else Preset({})

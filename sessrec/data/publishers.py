@@ -1,0 +1,107 @@
+"""Files whose publishers gave them a shape of their own, as tables with a row for each click."""
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from urllib.parse import unquote
+
+import pandas as pd
+
+from sessrec.data import columns
+from sessrec.data.tables import Source, Table, opened, quoted
+from sessrec.errors import SessrecError
+
+
+def yoochoose(source: Source, encoding: str | None) -> AbstractContextManager[Table]:
+    return opened(source, encoding, ["session_id", "time", "item_id", "category"])
+
+
+@contextmanager
+def otto(source: Source, encoding: str | None) -> Iterator[Table]:
+    with opened(source, encoding) as table:
+        if {"session", "events"} <= set(table.headers):  # Its Parquet release is flat already.
+            session, events = (
+                table.text(table.headers.index(key)) for key in ("session", "events")
+            )
+            shape = quoted('[{"aid": "VARCHAR", "ts": "VARCHAR", "type": "VARCHAR"}]')
+            cells = f"unnest(json_transform({events}, {shape}), recursive := true)"
+            flat = f"SELECT {session}, {cells} FROM {table.rows}"
+            table.rows, table.types = f"({flat}) AS _(c0, c1, c2, c3)", []
+            table.headers = ["session", "aid", "ts", "type"]
+        yield table
+
+
+@contextmanager
+def recbole(source: Source, encoding: str | None) -> Iterator[Table]:
+    """As in RecBole, a user's rows are one sequence."""
+    with opened(source, encoding) as table:
+        if any(header.startswith("item_id_list") for header in table.headers):
+            raise SessrecError(
+                f"{table.name} holds prefixes, not clicks. Import the file that they came from."
+            )
+        if not columns.recognized(table.headers, "session"):
+            table.aliases["session"] = "user_id"
+        yield table
+
+
+@contextmanager
+def session_rec(source: Source, encoding: str | None) -> Iterator[Table]:
+    """Its prepared files say in their names which split they are."""
+    with opened(source, encoding) as table:
+        if split := re.search(r"_(train|test)(?:_full)?\b", Path(table.name).name):
+            table.rows = f"(SELECT *, '{split[1]}' AS c{len(table.headers)} FROM {table.rows})"
+            table.headers, table.types = (
+                [*table.headers, "split"],
+                table.types and [*table.types, "VARCHAR"],
+            )
+        yield table
+
+
+def _commented(source: Source, least_cells: int) -> Iterator[tuple[int, list[str]]]:
+    """Wikispeedia's rows, with their line numbers."""
+    try:
+        lines = Path(str(source)).read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeError) as error:
+        raise SessrecError(
+            f"Cannot read {source} ({error}). Give Wikispeedia's unpacked .tsv files."
+        ) from error
+    for number, line in enumerate(lines, 1):
+        if line.strip() and not line.startswith("#"):
+            if len(cells := line.split("\t")) < least_cells:
+                raise SessrecError(
+                    f"{source}, line {number}: too few cells. Give Wikispeedia's own files."
+                )
+            yield number, cells
+
+
+@contextmanager
+def wikispeedia(source: Source, encoding: str | None) -> Iterator[Table]:
+    """A game is a session, timed by its end. A back click visits the page that it returns to."""
+    rows = []
+    for number, (_, start, seconds, path, *_) in _commented(source, 4):
+        if not (start.isdecimal() and seconds.isdecimal()):
+            raise SessrecError(
+                f"{source}, line {number}: cells 2 and 3 are no seconds. Give the original file."
+            )
+        trail: list[str] = []
+        for place, article in enumerate(path.split(";")):
+            trail = trail[:-1] or trail if article == "<" else [*trail, article]
+            session = f"{Path(str(source)).stem.removeprefix('paths_')}-{number}"
+            rows.append((session, trail[-1] if trail else "", int(start) + int(seconds), place))
+    with opened(pd.DataFrame(rows, columns=["session_id", "item_id", "time", "position"])) as table:
+        table.name = str(source)
+        yield table
+
+
+def wikispeedia_catalog(articles: "pd.Index[str]", categories: Source | None) -> pd.DataFrame:
+    """Readable names, and the top level of each article's first subject."""
+    subjects: dict[str, str] = {}
+    for _, (article, subject, *_) in _commented(categories, 2) if categories is not None else ():
+        subjects.setdefault(
+            article, subject.removeprefix("subject.").split(".")[0].replace("_", " ")
+        )
+    names = [unquote(article).replace("_", " ") for article in articles]
+    return pd.DataFrame(
+        {"item_id": articles, "name": names, "category": [subjects.get(a) for a in articles]}
+    )

@@ -1,0 +1,124 @@
+"""Columns of text, held as numbers and their distinct values."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sessrec.data.arrays import Codes, Flags, Ints
+
+_MOST_DIGITS = 18
+
+
+class Texts:
+    """A batch's column. Questions are asked of its distinct values only, without their padding."""
+
+    def __init__(self, column: pa.Array) -> None:
+        encoded = column.dictionary_encode()
+        self.codes: Codes = encoded.indices.to_numpy()
+        self.distinct = pc.utf8_trim_whitespace(encoded.dictionary)
+
+    def _where(self, answers: pa.Array) -> Flags:
+        flags: Flags = answers.to_numpy(zero_copy_only=False)
+        return flags[self.codes] if flags.any() else np.zeros(len(self.codes), bool)
+
+    def among(self, wanted: Sequence[str], any_case: bool = False) -> Flags:
+        own = pc.utf8_lower(self.distinct) if any_case else self.distinct
+        words = [word.strip().lower() if any_case else word for word in wanted]
+        return self._where(pc.is_in(own, pa.array(words, own.type)))
+
+    def longer_than(self, most: int) -> Flags:
+        return self._where(pc.greater(pc.utf8_length(self.distinct), most))
+
+    def counts(self) -> Counter[str]:
+        counted: Counter[str] = Counter()
+        for text, count in zip(
+            self.distinct[:100].to_pylist(), np.bincount(self.codes).tolist(), strict=False
+        ):
+            counted[text] += count
+        return counted
+
+
+class Numbers:
+    """The same for ids that are all plain whole numbers, which are far quicker to tell apart."""
+
+    def __init__(self, values: Ints) -> None:
+        self.values = values
+
+    def among(self, wanted: Sequence[str]) -> Flags:
+        return np.isin(
+            self.values, [int(word) for word in wanted if word.isdecimal() and word.isascii()]
+        )
+
+    def longer_than(self, most: int) -> Flags:
+        return np.zeros(len(self.values), bool)
+
+
+def ids_in(column: pa.Array) -> Texts | Numbers:
+    """007 is no plain number: it would not come back as it was written."""
+    lengths = pc.binary_length(column)
+    is_padded = pc.and_(pc.starts_with(column, "0"), pc.greater(lengths, 1))
+    if (
+        pc.all(pc.ascii_is_decimal(column)).as_py()
+        and pc.max(lengths).as_py() <= _MOST_DIGITS
+        and not pc.any(is_padded).as_py()
+    ):
+        return Numbers(column.cast(pa.int64()).to_numpy())
+    return Texts(column)
+
+
+class Ids:
+    """A column of ids, gathered batch by batch and then numbered."""
+
+    def __init__(self) -> None:
+        self._batches: list[Texts | Numbers] = []
+
+    def add(self, batch: Texts | Numbers, keep: Flags) -> None:
+        if isinstance(batch, Texts):
+            batch.codes = batch.codes[keep]
+        else:
+            batch.values = batch.values[keep]
+        self._batches.append(batch)
+
+    def numbered(self) -> "tuple[Codes, pd.Index[str]]":
+        batches, self._batches = self._batches, []
+        numbers = [
+            batch.values for batch in batches if isinstance(batch, Numbers) and len(batch.values)
+        ]
+        if all(isinstance(batch, Numbers) for batch in batches):
+            codes, distinct = _number_numbers(numbers)
+        else:
+            texts = [
+                b if isinstance(b, Texts) else Texts(pa.array(b.values).cast(pa.large_string()))
+                for b in batches
+            ]
+            codes, distinct = _number_texts(texts)
+        return codes, pd.Index(pd.array(distinct.cast(pa.large_string()), "string[pyarrow]"))
+
+
+def _number_numbers(batches: list[Ints]) -> tuple[Codes, pa.Array]:
+    low, high = min(map(np.min, batches)), max(map(np.max, batches))
+    if high - low > sum(map(len, batches)):
+        encoded = pa.chunked_array(batches).dictionary_encode()
+        return _indices(encoded), encoded.chunks[-1].dictionary
+    is_used = np.zeros(high - low + 1, bool)  # They lie close enough for a table.
+    for values in batches:
+        is_used[values - low] = True
+    places = np.cumsum(is_used, dtype=np.int32) - 1
+    return np.concatenate([places[values - low] for values in batches]), pa.array(
+        np.flatnonzero(is_used) + low
+    )
+
+
+def _number_texts(batches: list[Texts]) -> tuple[Codes, pa.Array]:
+    encoded = pa.chunked_array([batch.distinct for batch in batches]).dictionary_encode()
+    places = np.split(_indices(encoded), np.cumsum([len(batch.distinct) for batch in batches]))
+    codes = [own[batch.codes] for own, batch in zip(places, batches, strict=False)]
+    return np.concatenate(codes), encoded.chunks[-1].dictionary
+
+
+def _indices(encoded: pa.ChunkedArray) -> Codes:
+    return np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])

@@ -1,0 +1,254 @@
+"""One log, saved in the many ways that people save it, gives one dataset."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sessrec
+from sessrec import SessrecError
+from sessrec.data.loading import load_log, load_sessions
+from tests import logs
+from tests.test_import import listed
+
+IDS = ["007", "7", "NA", "Café €5", "a,b", 'say "hi"', "9007199254740993"]
+RANDOM = np.random.default_rng(0)
+LOG = pd.DataFrame(
+    {
+        "session_id": np.repeat([f"0{n}" for n in range(30)], 4),
+        "item_id": RANDOM.choice(IDS, 120),
+        "time": pd.Timestamp("2024-03-01") + pd.to_timedelta(np.arange(120) * 240, unit="min"),
+    }
+)
+CSV = LOG.to_csv(index=False, lineterminator="\n")
+SECONDS = (LOG["time"] - pd.Timestamp(0)).dt.total_seconds()
+CLEAN = load_log(LOG)
+
+
+def with_times(times, **options):
+    return LOG.assign(time=times).to_csv(index=False, **options)
+
+
+def spelled(pattern):
+    return with_times(LOG["time"].dt.strftime(pattern))
+
+
+def zipped(*texts):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for number, text in enumerate(texts):
+            archive.writestr(f"{number}.csv", text)
+    return packed.getvalue()
+
+
+def workbook(**sheets):
+    with pd.ExcelWriter(packed := io.BytesIO(), engine="openpyxl") as writer:
+        for name, cells in sheets.items():
+            cells.to_excel(writer, sheet_name=name, index=False, startrow=2)
+            writer.sheets[name]["A1"] = "Weekly export"
+    return packed.getvalue()
+
+
+SAME = {
+    "bom.csv": "\ufeff" + CSV,
+    "crlf.csv": CSV.replace("\n", "\r\n"),
+    "cr.csv": CSV.replace("\n", "\r"),
+    "mixed-ends.csv": CSV.replace("\n", "\r\n", 9),
+    "utf-16.txt": LOG.to_csv(index=False, sep="\t").encode("utf-16"),
+    "utf-16-be.csv": CSV.encode("utf-16-be"),
+    "windows.csv": CSV.encode("cp1252"),
+    "decimal-commas.csv": with_times(SECONDS, sep=";", decimal=","),
+    "pipes.csv": LOG.to_csv(index=False, sep="|"),
+    "title.csv": "Clicks, as of March\n\n" + CSV,
+    "padded-title.csv": "Clicks,,\nExported by,shop,\n,,\n" + CSV,
+    "sep.csv": "sep=;\n" + LOG.to_csv(index=False, sep=";"),
+    "empty-rows.csv": "\n" + CSV.replace("\n", "\n\n", 5).replace("\n01", "\n,,\n01") + "\n\n",
+    "joined.csv": LOG[:50].to_csv(index=False) + LOG[50:].to_csv(index=False),
+    "headers.csv": CSV.replace("session_id,item_id,time", " SESSION_ID , Item ID ,TIME"),
+    "other-names.csv": CSV.replace("session_id,item_id,time", "VisitId,SKU,Timestamp"),
+    "indexed.csv": LOG.to_csv(),
+    "shuffled.csv": LOG.sample(frac=1, random_state=0).to_csv(index=False),
+    "log.csv.gz": gzip.compress(CSV.encode()),
+    "log.csv.bz2": bz2.compress(CSV.encode()),
+    "log.csv.xz": lzma.compress(CSV.encode()),
+    "log.csv.zst": pa.compress(CSV.encode(), "zstd", asbytes=True),
+    "log.zip": zipped(CSV),
+    "log.jsonl": LOG.to_json(orient="records", lines=True, date_format="iso"),
+    "log.json": LOG.assign(time=SECONDS).to_json(orient="records"),
+    "log.xlsx": workbook(notes=pd.DataFrame({"a": [1], "b": [2]}), clicks=LOG),
+    "milliseconds.csv": with_times((1000 * SECONDS).astype(int)),
+    "day-first.csv": spelled("%d/%m/%Y %H:%M"),
+    "dots.csv": spelled("%d.%m.%Y %H:%M:%S"),
+    "month-first.csv": spelled("%m/%d/%Y %I:%M %p"),
+    "slashes.csv": spelled("%Y/%m/%d %I:%M:%S %p"),
+    "words.csv": spelled("%B %d, %Y %H:%M"),
+    "http.csv": spelled("%a, %d %b %Y %H:%M:%S GMT"),
+    "apache.csv": with_times(
+        (LOG["time"] + pd.Timedelta("2h")).dt.strftime("%d/%b/%Y:%H:%M:%S +0200")
+    ),
+    "date-and-clock.csv": LOG.assign(date=LOG["time"].dt.date, time=LOG["time"].dt.time).to_csv(
+        index=False
+    ),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="log.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def test_the_clean_log_is_read_as_written():
+    assert listed(CLEAN) == LOG.groupby("session_id", sort=False)["item_id"].agg(list).to_dict()
+    assert CLEAN.sessions.times.tolist() == SECONDS.tolist()
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_it_gives_the_same_dataset(saved, name):
+    dataset = load_log(saved(SAME[name], name))
+    assert dataset.fingerprint == CLEAN.fingerprint
+    assert dataset.reading["rows"] == dataset.summary()["rows"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "remedy"),
+    [
+        (spelled("%d/%m/%y %H:%M"), "day-first or year-first", {"time_format": "day-first"}),
+        (with_times(SECONDS / 86400 + 25569), "Excel's days", {"time_format": "excel"}),
+        (spelled("%j of %Y, %Hh"), "--time-format", {"time_format": "%j of %Y, %Hh"}),
+        (
+            LOG.assign(sku="x", product_id="y").rename(columns={"item_id": "article_id"}).to_csv(),
+            "Choose one with --item",
+            {"item": "Article ID"},
+        ),
+        (LOG.assign(position="1,234").to_csv(), "plain number", {"order": ""}),
+    ],
+    ids=range(5),
+)
+def test_what_is_ambiguous_is_asked_for(saved, content, message, remedy):
+    with pytest.raises(SessrecError, match=message):
+        load_log(saved(content))
+    assert load_log(saved(content), **remedy).fingerprint == CLEAN.fingerprint
+
+
+def test_the_whole_column_settles_day_and_month(saved):
+    rows = "session_id,item_id,time\n" + "s,a,02/01/2024\n" * 5000
+    for last, first in (("13/01/2024", "2024-01-02"), ("02/13/2024", "2024-02-01")):
+        times = load_sessions(saved(f"{rows}s,b,{last}\n")).sessions.times
+        assert times[0] == pd.Timestamp(first).timestamp()
+    with pytest.raises(SessrecError, match="does not settle"):
+        load_sessions(saved(f"{rows}s,b,13/01/2024\ns,b,02/13/2024\n"))
+
+
+def test_another_encoding_can_be_named(saved):
+    path = saved("session_id,item_id\n1,Привет\n1,мир\n".encode("cp1251"))
+    assert listed(load_sessions(path, encoding="cp1251")) == {"1": ["Привет", "мир"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("cut.csv.gz", gzip.compress(CSV.encode())[:-40], "Check that it is whole"),
+        ("two.zip", zipped(CSV, CSV), "holds 2 files"),
+        ("two.xlsx", workbook(a=LOG, b=LOG), r"2 sheets.*\(a, b\)"),
+        ("fake.xlsx", CSV, "as a workbook"),
+        ("fake.parquet", CSV, "Cannot read"),
+        ("bad.jsonl", '{"session": 1, "item": 2}\n{"sess', "Cannot read"),
+        ("picture.csv", bytes(range(256)) * 9, "picture.csv"),
+        ("rounded.csv", with_times(SECONDS.map("{:.2E}".format)), "lost their last digits"),
+        ("long.csv", CSV + "s," + "x" * 2001 + ",2024-01-01\n", "data row 121.*2,000 characters"),
+        ("quote.csv", CSV.replace("\n01,", '\n"01,', 1), "line 6"),
+        ("robot.csv", "session_id,item_id\n" + "s,a\n" * 100_001, "--max-session-length"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_damage_is_named_and_leaves_nothing(saved, home, name, content, message):
+    with pytest.raises(SessrecError, match=message):
+        sessrec.import_log(saved(content, name), name="log")
+    assert not home.exists()
+
+
+@pytest.mark.parametrize(
+    "spell", [int, lambda at: 1000 * at, lambda at: str(np.datetime64(at, "s"))]
+)
+def test_an_idle_gap_cuts_a_users_clicks_in_any_unit(spell):
+    times = [spell(logs.START + 60 * minutes) for minutes in (50, 0, 10)]
+    log = pd.DataFrame({"user_id": "u", "item_id": list("cab"), "time": times})
+    expected = {"u@1700000000": ["a", "b"], "u@1700003000": ["c"]}
+    assert listed(load_sessions(log, user="user_id", gap="30m")) == expected
+    assert list(listed(load_sessions(log, gap="40m")).values()) == [list("abc")]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("stu"), st.integers(0, 3), st.integers(0, 2)), min_size=1)
+)
+def test_order_equals_a_plain_sort(rows):
+    log = pd.DataFrame(rows, columns=["session_id", "time", "position"]).reset_index(
+        names="item_id"
+    )
+    by_session = {
+        name: [(p, t, row) for row, (s, t, p) in enumerate(rows) if s == name]
+        for name, _, _ in rows
+    }
+    by_end = sorted(
+        by_session, key=lambda s: (max(t for _, t, _ in by_session[s]), by_session[s][-1][2])
+    )
+    expected = [(name, [str(row) for *_, row in sorted(by_session[name])]) for name in by_end]
+    assert list(listed(load_sessions(log)).items()) == expected
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["0", "7", "007", "12", " 7", "-7", "0x7", "\u0667", str(10**17), str(10**19)]
+        ),
+        min_size=1,
+    )
+)
+def test_ids_that_look_like_numbers_come_back_as_written(ids):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sessrec.data.reading._ROWS_PER_BATCH", 2)
+        dataset = load_sessions(pd.DataFrame({"session_id": "1", "item_id": ids}))
+    assert listed(dataset) == {"1": [item.strip() for item in ids]}
+    assert dataset.items.table["item_id"].is_unique
+
+
+def test_batches_join_up(saved, monkeypatch):
+    monkeypatch.setattr("sessrec.data.reading._ROWS_PER_BATCH", 7)
+    monkeypatch.setattr("sessrec.data.ordering._CLICKS_AT_ONCE", 9)
+    monkeypatch.setattr("sessrec.data.dataset._IDS_AT_ONCE", 4)
+    assert load_log(saved(SAME["shuffled.csv"])).fingerprint == CLEAN.fingerprint
+    with pytest.raises(SessrecError, match="data row 121"):
+        load_log(saved(CSV + "s,a,soon\n"))
+
+
+def test_filters_account_for_every_row():
+    clicks = {"a": "xxyz", "b": "xxx", "c": "xyxyxy", "d": "xyzz", "e": "xy", "f": "zzyq"}
+    log = logs.frame(
+        [(day * 86_400 + logs.START, items) for day, items in enumerate(clicks.values())]
+    )
+    log = log.drop(columns="split").assign(event="View")
+    log.loc[len(log)] = ["train0", "w", logs.START, "cart"]
+    options = {"min_session_length": 3, "max_session_length": 5, "collapse_repeats": True}
+    summary = load_log(log, events=["view"], test_days=1, **options).summary()
+    assert summary["dropped"] == {
+        "other event type": 1,
+        "same item as the click before": 5,
+        "session of under 3 clicks": 3,
+        "session of over 5 clicks": 6,
+    }
+    assert (summary["rows"], summary["clicks"]) == (len(log), 9)
+    assert (summary["tied_times"], summary["unseen_targets"]) == (1, 0.5)
+    assert "Every event counts" in " ".join(load_log(log).summary()["notices"])
+    with pytest.raises(SessrecError, match="event types are: View, cart"):
+        load_log(log, events=["click"])
