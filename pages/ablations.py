@@ -26,7 +26,13 @@ QUESTIONS = {
 def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> None:
     points = source.points(runs, setting, method)
     missing = sum(not point.is_scored for own in points.values() for point in own)
-    job = next((job for job in jobs.jobs("curves") if job.arguments["setting"] == setting), None)
+    arguments = {
+        "runs": list(points),
+        "setting": setting,
+        "method": method,
+        "device": state.device().type,
+    }
+    job = next((job for job in jobs.jobs("curves") if job.arguments == arguments), None)
     if job and job.is_active:
         job_panels.watch(job)
     elif missing:
@@ -38,18 +44,17 @@ def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> N
             if not state.can_write():
                 st.caption(frame.READ_ONLY)
             elif st.button("Start the sweep", type="primary"):
-                arguments = {"runs": list(points), "setting": setting, "method": method}
-                jobs.start(f"Sweeping {setting}", "curves", device=state.device().type, **arguments)
+                jobs.start(f"Sweeping {setting}", "curves", **arguments)
                 st.rerun()
 
 
 def open_sessions(source: Stored, setting: str, method: str, run: str, group: str) -> None:
-    """Those of this length, or those whose outcome this value of the setting flips."""
+    """Those of this length, those whose outcome this value flips, or else the run's misses."""
     chosen: dict[str, Any] = {"length": group}
     if setting != "length":
         points = source.points([run], setting, method)[run]
         point = next(point for point in points if str(point.value).lower() == group)
-        chosen = {}
+        chosen = {"outcome": "Miss"}
         if point.run != run:
             chosen = {"rival": point.run, "outcome": finder.DISAGREE, "view": "Two runs"}
         elif point.changes and point.value != getattr(state.open_run(run).config, setting):

@@ -8,7 +8,7 @@ from sessrec.ui.panels import importing
 
 with frame.page("Data") as found:
     st.subheader("Bring your own clicks", anchor=False)
-    with st.container(), frame.readable_errors():
+    with st.container(), frame.part():
         if not state.can_write():
             st.info(frame.READ_ONLY)
         elif imported := importing.form():
@@ -29,7 +29,7 @@ with frame.page("Data") as found:
             width=320,
         )
         if state.can_write() and st.button("Train a model on it", type="primary"):
-            frame.go_to("Train")
+            frame.go_to("Train", data=name)
     summary, figures = state.overview(name)
     st.subheader(f"{summary['clicks']:,} clicks on {summary['items']:,} items", anchor=False)
     if summary["simulated"]:

@@ -24,7 +24,7 @@ def reset(run: Run) -> None:
 
 
 @st.fragment
-@frame.readable_errors()
+@frame.part()
 def explore(run: Run, rival: Run | None, walk: Walk, what_if: WhatIf) -> None:
     if st.session_state.pop("sidebar_changed", False):
         st.rerun()
@@ -51,6 +51,8 @@ def explore(run: Run, rival: Run | None, walk: Walk, what_if: WhatIf) -> None:
     elif view == "What if":
         prediction.what_if(step)
     elif rival:
+        if step.original:
+            st.caption("The second run gets your edits of the clicks and the time, and no others.")
         same_query = WhatIf(days_later=what_if.days_later, clicks=step.what_if.clicks)
         prediction.side_by_side(
             {run.name: step, rival.name: replace(step, run=rival, what_if=same_query)}

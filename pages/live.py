@@ -8,7 +8,7 @@ from sessrec.workspace.runs import Run
 
 
 @st.fragment
-@frame.readable_errors()
+@frame.part()
 def shop(run: Run, hide_seen: bool) -> None:
     shelves, shown = st.columns([1, 2.6], gap="large")
     with shown:
@@ -21,7 +21,12 @@ with frame.page("Live demo") as found:
     frame.require_runs(found)
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         run = pickers.pick_run(found.runs, width=330, label_visibility="collapsed")
-        hide_seen = st.toggle("Hide items already clicked", key="hide_seen", bind="query-params")
+        hide_seen = st.toggle(
+            "Hide items already clicked",
+            key="hide_seen",
+            bind="query-params",
+            help="Only here: the explorer and the metrics keep them.",
+        )
     shop(run, hide_seen)
     st.caption(
         "In brackets is what each reason adds to the score. "

@@ -13,7 +13,7 @@ INTENT_SHOWN = 10
 
 
 @st.fragment
-@frame.readable_errors()
+@frame.part()
 def draw(run: Run, walk: Walk) -> None:
     step, known = stepping.timeline(run, walk).number, run.dataset.items.known
     clicks = run.dataset.items.numbers(walk.items)

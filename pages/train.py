@@ -9,7 +9,7 @@ from sessrec.ui.panels import training
 
 with frame.page("Train") as found:
     choices, progress = st.columns([1, 2], gap="large")
-    with choices, frame.readable_errors():
+    with choices, frame.part():
         st.subheader("Train a model", anchor=False)
         if not state.can_write():
             st.info(frame.READ_ONLY)

@@ -85,7 +85,16 @@ def settled(page):
     page.wait_for_timeout(200)
 
 
+def reopened(page):
+    """Its link in a new tab, which shares no state with it."""
+    settled(page)
+    tab = page.context.browser.new_page()
+    tab.goto(page.url)
+    return tab
+
+
 def in_url(page, key):
+    settled(page)
     return parse_qs(urlparse(page.url).query).get(key, [""])[0]
 
 
@@ -272,6 +281,8 @@ def test_shop_in_the_live_demo(address, page):
     expect_shop(clicks, ICM, clicks)
     press(page, "Open in the explorer")
     expect_lists(page, sessrec.explain(ICM, clicks))
+    with reopened(page) as again:
+        expect_lists(again, sessrec.explain(ICM, clicks))
     press(page, "Live demo", "link")
     press(page, "Undo")
     expect_shop(clicks[:1], ICM, clicks[:1])
@@ -319,8 +330,11 @@ def test_compare_leads_to_a_disagreement(address, page):
     session, step = in_url(page, "session"), int(in_url(page, "step"))
     (won, item), (lost, _) = (answer_at(run, step, session) for run in (VOTE, TSCIA))
     assert won.rank_of(item) <= 20 < lost.rank_of(item)
-    expect_lists(page, won, "side-0", 10)
-    expect_lists(page, lost, "side-1", 10)
+    with reopened(page) as again:
+        expect_lists(again, won, "side-0", 10)
+        expect_lists(again, lost, "side-1", 10)
+    page.go_back()
+    expect(page.get_by_text("Which run predicts best?")).to_be_visible()
 
 
 def test_the_item_map_follows_the_session(address, page):
@@ -336,9 +350,10 @@ def test_a_training_outlives_the_page_and_can_be_canceled(address, page):
     page.goto(f"{address}/train?data=demo&model=narm&narm-fast-patience=999&narm-fast-epochs=x")
     press(page, "Start training")
     expect(page.get_by_text("epochs=x will not do")).to_be_visible()
-    page.get_by_role("textbox", name="epochs", exact=True).fill("999")
     page.get_by_role("textbox", name="Name of the run").fill("endless")
+    page.get_by_role("textbox", name="epochs", exact=True).fill("999")
     press(page, "Start training")
+    expect(page.get_by_text("Training endless")).to_be_visible()
     expect(page.get_by_text("Validation Recall@20")).to_be_visible(timeout=90_000)
     press(page, "Compare", "link")
     page.goto(f"{address}/train?data=demo&model=stan")
@@ -419,6 +434,8 @@ def test_names_stay_text_and_mistakes_get_a_message(address, page):
     expect(page.locator(".stMain img, .stMain section i")).to_have_count(0)
     page.goto(f"{address}/explorer?{urlencode({'run': 'odd', 'session': '*none*'})}")
     expect(page.get_by_text("Session '*none*' is not in this dataset")).to_be_visible()
+    page.goto(f"{address}/explorer?run=gone")
+    expect(page.get_by_text("The link's run, gone, is not here")).to_be_visible()
 
 
 def test_neighbors_and_time_help_in_the_demo_shop(address):

@@ -190,6 +190,7 @@ def test_the_default_model_takes_new_sessions(cli):
         ("sweep shop --grid seed=a", "whole numbers"),
         ("sweep shop --grid k=1 --set k=2", "Keep one"),
         ("sweep shop --grid dim=8 --rescore", "those are: k"),
+        ("reproduce shop --set k=7", "set k themselves"),
         ("reproduce shop --out .", "holds other files"),
         ("reproduce shop --paper-recipe other", "not among"),
         ("recommend bare i1 --at yesterday", "not a time"),

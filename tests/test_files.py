@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import sessrec
 from sessrec import SessrecError
+from sessrec.data.catalogs import read_item_list
 from sessrec.data.loading import load_log, load_sessions
 from tests import logs
 from tests.test_import import listed
@@ -73,6 +74,13 @@ SAME = {
     "joined.csv": LOG[:50].to_csv(index=False) + LOG[50:].to_csv(index=False),
     "headers.csv": CSV.replace("session_id,item_id,time", " SESSION_ID , Item ID ,TIME"),
     "other-names.csv": CSV.replace("session_id,item_id,time", "VisitId,SKU,Timestamp"),
+    "joined-boms.csv": "".join("\ufeff" + part.to_csv(index=False) for part in (LOG[:9], LOG[9:])),
+    "spaces.csv": CSV.replace("\n", "\n  \n", 3),
+    "two-lines.csv": LOG.assign(about="Large,\nand red").to_csv(index=False),
+    "nulls.csv": CSV + "NULL,a,2024-01-01\nNULL,b,2024-01-01\n01,\\N,2024-01-01\n",
+    "comma-milliseconds.csv": spelled("%Y-%m-%d %H:%M:%S,000"),
+    "compact.csv": spelled("%Y%m%dT%H%M%SZ"),
+    "compact-milliseconds.csv": spelled("%Y%m%d%H%M%S000"),
     "indexed.csv": LOG.to_csv(),
     "shuffled.csv": LOG.sample(frac=1, random_state=0).to_csv(index=False),
     "log.csv.gz": gzip.compress(CSV.encode()),
@@ -132,8 +140,10 @@ def test_it_gives_the_same_dataset(saved, name):
             {"item": "Article ID"},
         ),
         (LOG.assign(position="1,234").to_csv(), "plain number", {"order": ""}),
+        (LOG.assign(position=RANDOM.integers(9, size=120)).to_csv(), "back in time", {"order": ""}),
+        (LOG.assign(ts=LOG["time"], time=5).to_csv(), "may be in 'ts'", {"time": "ts"}),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_what_is_ambiguous_is_asked_for(saved, content, message, remedy):
     with pytest.raises(SessrecError, match=message):
@@ -168,6 +178,11 @@ def test_another_encoding_can_be_named(saved):
         ("rounded.csv", with_times(SECONDS.map("{:.2E}".format)), "lost their last digits"),
         ("long.csv", CSV + "s," + "x" * 2001 + ",2024-01-01\n", "data row 121.*2,000 characters"),
         ("quote.csv", CSV.replace("\n01,", '\n"01,', 1), "line 6"),
+        ("inches.csv", 'session,item,name\ns,a,"TV 55\ns,b,x\ns,c,TV 40"\ns,d,y\n', "later line"),
+        ("ids.csv", "session,item\ns,4.00638E+12\ns,a\n", "rounded by a spreadsheet"),
+        ("ids.xlsx", workbook(a=LOG.assign(item_id=1234567890123456789)), "rounded by a"),
+        ("lists.jsonl", '{"session": 1, "item": ["a", "b"]}', "lists or records"),
+        ("zone.csv", spelled("%Y-%m-%d %H:%M:%S BST"), "Write its offset"),
         ("robot.csv", "session_id,item_id\n" + "s,a\n" * 100_001, "--max-session-length"),
     ],
     ids=lambda value: value[:12],
@@ -204,7 +219,7 @@ def test_order_equals_a_plain_sort(rows):
         by_session, key=lambda s: (max(t for _, t, _ in by_session[s]), by_session[s][-1][2])
     )
     expected = [(name, [str(row) for *_, row in sorted(by_session[name])]) for name in by_end]
-    assert list(listed(load_sessions(log)).items()) == expected
+    assert list(listed(load_sessions(log, order="position")).items()) == expected
 
 
 @given(
@@ -221,6 +236,26 @@ def test_ids_that_look_like_numbers_come_back_as_written(ids):
         dataset = load_sessions(pd.DataFrame({"session_id": "1", "item_id": ids}))
     assert listed(dataset) == {"1": [item.strip() for item in ids]}
     assert dataset.items.table["item_id"].is_unique
+
+
+def test_visits_counted_for_each_user_need_both_columns():
+    log = pd.DataFrame({"user": list("uuvvww"), "session": 1, "item": list("abcdef")})
+    with pytest.raises(SessrecError, match="--session session --user user"):
+        load_sessions(log)
+    assert listed(load_sessions(log, session="session", user="user"))["v/1"] == ["c", "d"]
+
+
+def test_frames_of_odd_types():
+    log = pd.DataFrame({"session": pd.Categorical([1.0, 1.0, 1.0]), "time": [3, 2, 1]})
+    log = log.assign(item=pd.Series([7, 7.0, 8], dtype=object)).set_index("time")
+    assert listed(load_sessions(log)) == {"1": ["8", "7", "7"]}
+
+
+def test_lists_of_items_lose_none(saved):
+    ids = ["Red shoe", "007", "item", "a,b"]
+    assert read_item_list(saved("\n".join(ids))) == ids
+    assert read_item_list(saved("SKU\n007\nproduct\n")) == ["007", "product"]
+    assert read_item_list(pd.Series([1, 2, None])) == ["1", "2"]
 
 
 def test_batches_join_up(saved, monkeypatch):

@@ -108,6 +108,8 @@ def test_compare_needs_the_same_examples_and_not_the_same_training():
     for name, log in {"a": (train, test), "b": (train[40:], test), "c": (train, changed)}.items():
         logs.trained(logs.frame(*log), "sknn", name)
     assert len(sessrec.compare("a", "b")) == 2
+    with pytest.raises(sessrec.SessrecError, match="groups by popularity differ"):
+        sessrec.compare("a", "b", by="popularity")
     with pytest.raises(sessrec.SessrecError, match="different examples"):
         sessrec.compare("a", "b", "c")
 

@@ -8,7 +8,7 @@ import time
 import pandas as pd
 import pytest
 import torch
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker
 
 import sessrec
 from sessrec.experiments import workers
@@ -68,6 +68,15 @@ def test_a_run_is_not_reused_for_its_name():
     assert sessrec.load("shop-sknn-k=5").info.model == "pop"
 
 
+def test_a_run_that_appears_meanwhile_is_used():
+    def race(step, done, total):
+        if (step, done) == ("Runs trained", 1):
+            sessrec.sweep("shop", model="sknn", grid={"k": [2]})
+
+    cells = sessrec.sweep("shop", model="sknn", grid={"k": [1, 2]}, progress=race)
+    assert cells["run"].tolist() == RUNS.names() and cells["error"].isna().all()
+
+
 def test_validation_equals_an_import_without_the_test_sessions():
     logs.trained(logs.frame(TRAIN[:-13], TRAIN[-13:]), "sknn", k=3)
     (cell,) = sessrec.sweep("shop", model="sknn", grid={"k": [3]}, validation=True).to_dict(
@@ -118,6 +127,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(one_thread, tmp_p
     assert 2 <= stopped_at[0] < len(local)
     assert not (tmp_path / "unused by workers").exists()
     pd.testing.assert_frame_equal(remote.drop(columns="seconds"), local.drop(columns="seconds"))
+
+
+def test_workers_with_many_threads_each_get_a_task():
+    tasks = [workers.Task(str(n), "shop", lambda *_: get_worker().address) for n in range(4)]
+    options = {"processes": False, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=4, protocol="tcp://", **options) as cluster,
+        workers.workers(cluster.scheduler_address, "cpu", print) as run,
+    ):
+        assert len({address for _, address in run(tasks)}) == 2
 
 
 def test_no_scheduler_is_a_clear_error(monkeypatch):

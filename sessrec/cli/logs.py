@@ -41,5 +41,4 @@ Encoding = Annotated[str | None, _reading("Such as cp1251, if it is detected wro
 def log_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a command's parameters that say how to read and clean a log."""
     names = [field.name for kind in (Reading, Cleaning) for field in fields(kind)]
-    options = {name: given[name] for name in names if given.get(name) is not None}
-    return {**options, "events": options["events"].split(",")} if "events" in options else options
+    return {name: given[name] for name in names if given.get(name) is not None}

@@ -1,10 +1,12 @@
 """What an import made of a log, and what a user should know before trusting results on it."""
 
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sessrec.data import columns
 from sessrec.data.times import DAY, format_time
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ def summarize(dataset: "Dataset") -> dict[str, Any]:
         **counts,
         "dropped": dataset.dropped,
         "period": {
-            name: [format_time(time) for time in sessions.ended[rows][[0, -1]]]
+            name: [format_time(end) for end in sessions.ended[rows][[0, -1]]]
             for name, rows in splits.items()
             if dataset.timed and rows.any()
         },
@@ -61,9 +63,17 @@ def _notices(dataset: "Dataset", summary: dict[str, Any]) -> Iterator[str]:
         )
     if len(events := reading.get("events", [])) > 1 and "other event type" not in dataset.dropped:
         yield f"Every event counts as a click ({', '.join(events)}). Choose some with --events."
+    files, ids = reading.get("files", []), dataset.items.table["item_id"]
+    if any(file.get("encoding") == "cp1252" for file in files):
+        yield "The text was read as Windows-1252. If letters look wrong, use --encoding."
+    if len(names := {columns.plain(file["columns"]["item"]) for file in files}) > 1:
+        yield f"The files name their items differently ({', '.join(sorted(names))}). Check the ids."
+    floats = ids[ids.str.endswith(".0")]
+    if len(twins := floats[floats.str.removesuffix(".0").isin(ids)]):
+        yield f"{twins.iloc[0]} and {twins.iloc[0][:-2]} count as two items. Export ids as text."
     if not dataset.timed or not reading or reading.get("preset") == "diginetica-file-order":
         return
-    if summary["tied_times"] > 0.1 and any("order" not in f["columns"] for f in reading["files"]):
+    if summary["tied_times"] > 0.1 and any("order" not in f["columns"] for f in files):
         yield (
             "Many clicks of a session have the same time, so the order of the rows decides theirs. "
             "If a column holds their order, name it with --order."
@@ -74,8 +84,9 @@ def _notices(dataset: "Dataset", summary: dict[str, Any]) -> Iterator[str]:
             f"{lasting:,} sessions last over two days. If their ids are users', or are used "
             "again, cut them with --gap."
         )
-    if sessions.ended[-1] < _LATEST_ODD_TIME:
-        yield "The times lie around 1970. If they are not seconds, say so with --time-format."
+    if not _LATEST_ODD_TIME < sessions.ended[-1] < time.time() + 2 * DAY:
+        year = format_time(sessions.ended[-1])[:4]
+        yield f"The log ends in {year}. If that is wrong, name its times' form with --time-format."
 
 
 def describe(summary: dict[str, Any]) -> list[str]:

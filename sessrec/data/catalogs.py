@@ -45,12 +45,13 @@ def read_catalog(source: Source, encoding: str | None = None) -> pd.DataFrame:
 def read_item_list(source: Source | Iterable[str]) -> list[str]:
     """Ids as given, or from a table's item column, or from a file with one on each line."""
     if not isinstance(source, str | Path | pd.DataFrame):
-        return [str(item) for item in source]
+        source = pd.DataFrame({"item_id": pd.Series(list(source), dtype=object)})
     with opened(source) as table:
-        if (ids := _id_column(table)) is not None:
-            return table.texts([ids])[ids].dropna().tolist()
-        if len(table.headers) > 1:
-            raise columns.missing(
-                table.name, table.headers, "item_id", "Add one, or put one id on each line."
-            )
-        return [*table.headers * table.is_csv, *table.texts([0])[0].dropna()]
+        ids = _id_column(table)
+        if table.staged and (ids is None or table.facts["separator"] == " "):
+            lines = [line.strip() for line in table.staged.read_text("utf-8").splitlines()]
+            table.staged = None  # It is no table, and has no ragged rows.
+            return [line for line in lines if line]
+        if ids is None and len(table.headers) > 1:
+            raise columns.missing(table.name, table.headers, "item_id", "Add one.")
+        return table.texts([ids or 0])[ids or 0].dropna().tolist()

@@ -7,8 +7,8 @@ from sessrec.errors import SessrecError
 
 # The first name of each role is its standard one. Case, spaces and punctuation do not count.
 NAMES = {
-    "session": "session_id session sid visit_id visit user_session session_key",
-    "user": "user_id user uid visitor_id visitor customer_id customer client_id",
+    "session": "session_id session sid visit_id visit user_session session_key ga_session_id",
+    "user": "user_id user uid visitor_id visitor customer_id customer client_id user_pseudo_id",
     "item": "item_id item product_id product sku article_id article iid aid movie_id track_id",
     "time": "time timestamp ts datetime event_time event_timestamp created_at clicked_at "
     "date event_date day",
@@ -16,7 +16,7 @@ NAMES = {
     "split": "split",
     "event": "event event_type event_name action behavior type",
     "name": "name title item_name product_name",
-    "category": "category category_name category_id genre",
+    "category": "category category_name genre category_id",
 }
 _DATE_ONLY = {"date", "eventdate", "day"}
 
@@ -37,6 +37,10 @@ def is_item_header(cell: object) -> bool:
     return plain(cell) in _KNOWN["item"]
 
 
+def count_known(cells: Sequence[object]) -> int:
+    return sum(any(plain(cell) in names for names in _KNOWN.values()) for cell in cells)
+
+
 def recognized(headers: Sequence[str], role: str) -> list[int]:
     """The columns that may have the role. Only a standard name outranks another name."""
     found = [at for at, header in enumerate(headers) if plain(header) in _KNOWN[role]]
@@ -45,8 +49,15 @@ def recognized(headers: Sequence[str], role: str) -> list[int]:
 
 
 def _rank(name: str, role: str) -> int:
-    """An id goes before a name, and a time before a date."""
+    """An id goes before a name, except for categories, and a time before a date."""
+    if role == "category":
+        return _KNOWN[role].index(name)
     return 0 if name == _KNOWN[role][0] else 1 if name.endswith("id") else 2 + (name in _DATE_ONLY)
+
+
+def other_time_column(headers: Sequence[str], column: int) -> str | None:
+    others = (header for at, header in enumerate(headers) if at != column)
+    return next((header for header in others if plain(header) in _KNOWN["time"]), None)
 
 
 def date_column(headers: Sequence[str]) -> int | None:
@@ -60,7 +71,7 @@ def find(source: str, headers: Sequence[str], role: str, named: str | None) -> i
     if named is None:
         found = recognized(headers, role)
     else:
-        found = [at for at, header in enumerate(headers) if header == named.strip()]
+        found = [at for at, header in enumerate(headers) if header == str(named).strip()]
         found = found or [at for at, header in enumerate(headers) if plain(header) == plain(named)]
         if not found:
             raise missing(source, headers, named, f"Name the right one with --{role}.")

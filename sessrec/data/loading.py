@@ -31,6 +31,8 @@ def _choices(options: Mapping[str, Any]) -> tuple[Reading, Cleaning]:
         raise SessrecError(
             f"There is no option {unknown[0]!r}. Use: {', '.join(sorted(reading | cleaning))}."
         )
+    if isinstance(options.get("events"), str):
+        options = {**options, "events": options["events"].split(",")}
     how = Reading(**{key: options[key] for key in reading & set(options)})
     rules = Cleaning(**{key: options[key] for key in cleaning & set(options)})
     check_rules(rules)
@@ -54,7 +56,8 @@ def load_log(
         sources, catalog = [path for path in paths if path.name != _SUBJECTS], None
     items = None if catalog is None else read_catalog(catalog, how.encoding)
     sieve = Sieve(read_clicks(sources, how, chosen.opener), rules, chosen.one_time)
-    sieve.reading.update(preset=preset, notices=[chosen.notice] if chosen.notice else [])
+    sieve.reading["preset"] = preset
+    sieve.reading["notices"] += [chosen.notice] if chosen.notice else []
     if preset == "wikispeedia":
         items = publishers.wikispeedia_catalog(sieve.item_ids, subjects)
     if chosen.latest_share:

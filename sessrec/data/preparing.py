@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -27,11 +28,28 @@ class Sieve:
 
     def __init__(self, clicks: Clicks, rules: Cleaning, one_time: bool = False) -> None:
         self.timed, self.item_ids = clicks.times is not None, clicks.item_ids
-        self.dropped, self.reading = Counter(clicks.dropped), {**clicks.account, "gap": clicks.gap}
+        self.dropped, self.reading = (
+            Counter(clicks.dropped),
+            {**clicks.account, "gap": clicks.gap, "notices": []},
+        )
         self.sessions, self.ids, given = in_order(clicks, one_time)
         self.is_prepared, self.rules = given is not None, rules
+        if clicks.order is not None and not clicks.order_is_named:
+            self._check_order()
         # By session code, as `sessions.numbers` are.
         self.is_test = np.zeros(len(self.ids), bool) if given is None else given
+
+    def _check_order(self) -> None:
+        """In a shop's log, a column called position is often the place in a list of results."""
+        goes_back = self.sessions.times[1:] < self.sessions.times[:-1]
+        goes_back[self.sessions.offsets[1:-1] - 1] = False
+        name, count = self.reading["files"][0]["columns"]["order"], int(goes_back.sum())
+        about = f"In the order of column {name!r}, {count:,} clicks go back in time."
+        if count > self.sessions.example_count / 10:
+            raise SessrecError(
+                f"{about} Keep that order with --order {name}, or go by time with --order ''."
+            )
+        self.reading["notices"] += [about] * bool(count)
 
     def drop_clicks(self, is_dropped: Flags, reason: str) -> None:
         if count := int(is_dropped.sum()):
@@ -90,9 +108,11 @@ def check_rules(rules: Cleaning) -> None:
         "max_session_length": 2,
     }
     for key, least in leasts.items():
-        if (value := getattr(rules, key)) is not None and not value >= least:
+        if (value := getattr(rules, key)) is not None and not (
+            isinstance(value, Real) and float(value) >= least
+        ):
             wanted = "a number above 0" if key == "test_days" else f"{least} or more"
-            raise SessrecError(f"--{key.replace('_', '-')} is {value}. Give {wanted}.")
+            raise SessrecError(f"--{key.replace('_', '-')} is {value!r}. Give {wanted}.")
 
 
 def prepare(sieve: Sieve, catalog: pd.DataFrame | None = None) -> Dataset:

@@ -28,7 +28,7 @@ def otto(source: Source, encoding: str | None) -> Iterator[Table]:
             cells = f"unnest(json_transform({events}, {shape}), recursive := true)"
             flat = f"SELECT {session}, {cells} FROM {table.rows}"
             table.rows, table.types = f"({flat}) AS _(c0, c1, c2, c3)", []
-            table.headers = ["session", "aid", "ts", "type"]
+            table.headers, table.nested = ["session", "aid", "ts", "type"], set()
         yield table
 
 

@@ -16,20 +16,24 @@ from numpy.typing import NDArray
 from sessrec.data import columns, spellings
 from sessrec.data.arrays import Codes, Flags, Floats
 from sessrec.data.options import Reading
+from sessrec.data.roles import MISSING, choose_columns
 from sessrec.data.tables import Source, Table, opened
-from sessrec.data.texts import Ids, Texts, ids_in
+from sessrec.data.texts import MOST_COUNTED, Ids, Texts, ids_in
 from sessrec.errors import SessrecError
 
 Opener = Callable[[Source, str | None], AbstractContextManager[Table]]
-ROLES = ("session", "user", "item", "time", "order", "split", "event")
 LONGEST_ID = 2000
 
 _ROWS_PER_BATCH = 2**20
 _DEFAULT_GAP = "30m"
 _REMEDIES = {
-    "order": "Use a plain number, such as 1234 or 1234.5.",
-    "split": "Use 'train' or 'test'.",
+    "order": "Use a plain number, such as 1234 or 1234.5, or ignore the column with --order ''.",
+    "split": "Use 'train' or 'test', or ignore the column with --split ''.",
 }
+_BAD_ID = (
+    f"An id may have {LONGEST_ID:,} characters, and must not have been rounded by a spreadsheet. "
+    "Export the column as text."
+)
 _CLOCK_ONLY = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm])?"
 
 
@@ -43,6 +47,7 @@ class Clicks:
     item_ids: "pd.Index[str]"  # Sorted.
     times: Floats | None
     order: Floats | None
+    order_is_named: bool
     is_test: Flags | None
     gap: str | None
     dropped: dict[str, int]
@@ -86,12 +91,15 @@ def read_clicks(sources: Sequence[Source], how: Reading, opener: Opener = opened
             _collect(table, chosen, how, found)
             named = {role: table.headers[at] for role, at in chosen.items()}
             files.append({"file": Path(table.name).name, "columns": named, **table.facts})
-    if found.rows == found.dropped.total():
-        kinds = f" Its event types are: {', '.join(list(found.events)[:10])}." * bool(how.events)
+    present = {kind.lower() for kind in found.events}
+    absent = [kind for kind in how.events if str(kind).strip().lower() not in present]
+    if absent and len(present) < MOST_COUNTED:
         raise SessrecError(
-            f"{table.name} has no clicks: no row has a session, an item and a wanted event. "
-            f"Check its columns.{kinds}"
+            f"No row has the event {absent[0]!r}. "
+            f"The log's event types are: {', '.join(list(found.events)[:20])}."
         )
+    if found.rows == found.dropped.total():
+        raise SessrecError(f"{table.name} has no clicks: no row has both a session and an item.")
     (visitors, visitor_ids), (items, item_ids) = found.pool.map(
         Ids.numbered, (found.visitors, found.items)
     )
@@ -107,53 +115,12 @@ def read_clicks(sources: Sequence[Source], how: Reading, opener: Opener = opened
         item_ids,
         found.joined("time"),
         found.joined("order"),
+        bool(how.order),
         found.joined("split"),
-        how.gap or (_DEFAULT_GAP if "user" in chosen else None),
+        how.gap or (None if "session" in chosen else _DEFAULT_GAP),
         dict(found.dropped),
         account,
     )
-
-
-def choose_columns(table: Table, how: Reading) -> dict[str, int]:
-    """The column of each role that the table has. Of `session` and `user`, only one is used."""
-
-    def find(role: str) -> int | None:
-        named = getattr(how, role)
-        return columns.find(
-            table.name, table.headers, role, table.aliases.get(role) if named is None else named
-        )
-
-    if how.session and how.user:
-        raise SessrecError(
-            "Sessions come from --session, or from --user with --gap. Give one of them."
-        )
-    visitor = "user" if how.user or find("session") is None else "session"
-    found = {role: find(role) for role in (visitor, *ROLES[2:])}
-    remedies = {
-        visitor: ("session_id", "Name it with --session, or a column of users with --user."),
-        "item": ("item_id", "Name it with --item."),
-        **(
-            {"time": ("time", "An idle gap needs times: name them with --time.")}
-            if how.gap or visitor == "user"
-            else {}
-        ),
-        **({"event": ("event", "--events needs one: name it with --event.")} if how.events else {}),
-    }
-    for role, (name, remedy) in remedies.items():
-        if found[role] is None:
-            raise columns.missing(table.name, table.headers, name, remedy)
-    named = {at for role, at in found.items() if getattr(how, role)}
-    chosen = {
-        role: at
-        for role, at in found.items()
-        if at is not None and (getattr(how, role) or at not in named or role in remedies)
-    }
-    if chosen[visitor] == chosen["item"]:
-        raise SessrecError(
-            f"Column {table.headers[chosen['item']]!r} cannot be both the {visitor} and the item. "
-            "Name another."
-        )
-    return chosen
 
 
 def _time_text(table: Table, column: int) -> str:
@@ -182,24 +149,35 @@ def _collect(table: Table, chosen: dict[str, int], how: Reading, found: _Collect
         spelling = spellings.spelling_of(table.database, texts, how.time_format, where)
         selected["time"], bounds["time"] = spelling.of(text), spelling.bounds
         table.facts["times"] = spelling.title
+        rival = columns.other_time_column(table.headers, chosen["time"])
+        if rival and spelling.is_counter and not how.time:
+            raise SessrecError(
+                f"{where} holds small numbers, so the times may be in {rival!r}. "
+                "Choose one with --time."
+            )
         remedies["time"] = f"The column was read as {spelling.title}. {spellings.ACCEPTED}"
     if "order" in chosen:
         selected["order"] = spellings.number(table.text(chosen["order"]))
         bounds["order"] = (-1e300, 1e300)
+    if {"session", "user"} <= chosen.keys():
+        user, session = (f"trim({selected.pop(role)})" for role in ("user", "session"))
+        selected["session"] = (
+            f"CASE WHEN {session} = '' THEN '' ELSE {user} || '/' || {session} END"
+        )
     query = ", ".join(f'{sql} AS "{role}"' for role, sql in selected.items())
     headers, first = {role: table.headers[at] for role, at in chosen.items()}, found.rows
-    events = [how.events] if isinstance(how.events, str) else how.events
     batches = table.database.sql(f"SELECT {query} FROM {table.rows}").to_arrow_reader(
         _ROWS_PER_BATCH
     )
     try:
         with batches:
             for batch in batches:
-                _take(batch, headers, bounds, events, found)
+                _take(batch, headers, bounds, how.events, found)
     except _BadCellError as error:
         row, role = error.args
-        remedy = remedies.get(role, f"An id may have {LONGEST_ID:,} characters. Check the quotes.")
+        remedy = remedies.get(role, _BAD_ID)
         raise table.rejection(found.rows - first + row, chosen[role], remedy) from None
+    table.check_quotes(found.rows - first)
 
 
 def _reject(is_bad: Flags, role: str) -> None:
@@ -214,10 +192,10 @@ def _take(
     events: Sequence[str],
     found: _Collected,
 ) -> None:
-    visitor = "user" if "user" in headers else "session"
+    visitor = "session" if "session" in headers else "user"
     visitors, items = found.pool.map(ids_in, (batch[visitor], batch["item"]))
     drops = {
-        "no session or item id": visitors.among([""]) | items.among([""]),
+        "no session or item id": visitors.among(MISSING[visitor]) | items.among(MISSING["item"]),
         "repeated header": visitors.among([headers[visitor]]) & items.among([headers["item"]]),
     }
     if "event" in headers:
@@ -228,7 +206,7 @@ def _take(
         found.dropped[reason] += int((keep & is_dropped).sum())
         keep &= ~is_dropped
     for role, own, ids in ((visitor, visitors, found.visitors), ("item", items, found.items)):
-        _reject(keep & own.longer_than(LONGEST_ID), role)
+        _reject(keep & own.damaged(LONGEST_ID), role)
         ids.add(own, keep)
     for role, (least, most) in bounds.items():
         values = batch[role].to_numpy(zero_copy_only=False)

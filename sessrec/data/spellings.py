@@ -25,7 +25,7 @@ _ZONED = [" %H:%M:%S %z", " %H:%M:%S%z", " %H:%M %z", " %H:%M:%S.%f %z", ":%H:%M
 # Drop a weekday, commas and a closing UTC, and put one sign between the parts of a date.
 _NOISE = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |,| ?(UTC|GMT|Z)$"
 _TIDY = rf"""regexp_replace(
-    regexp_replace(trim({{}}), '{_NOISE}', '', 'g'),
+    regexp_replace(regexp_replace(trim({{}}), '(:\d\d),(\d)', '\1.\2'), '{_NOISE}', '', 'g'),
     '^(\w+)[-./ ]+(\w+)[-./ ]+(\d+)', '\1/\2/\3')"""
 
 
@@ -33,6 +33,7 @@ class Spelling(NamedTuple):
     title: str
     sql: str  # With {} for the text.
     bounds: tuple[float, float] = _CALENDAR  # Outside them, a result is no time.
+    is_counter: bool = False  # Numbers too small to be dates.
 
     def of(self, text: str) -> str:
         """SQL for the seconds, or NULL."""
@@ -66,7 +67,8 @@ def _dates(*orders: str) -> str:
 
 _ISO = Spelling("ISO 8601", f"coalesce(epoch(TRY_CAST({{}} AS TIMESTAMPTZ)), {_dates('%Y/%m/%d')})")
 _COMPACT = Spelling(
-    "dates such as 20240301", "epoch(try_strptime(rpad(trim({}), 14, '0'), '%Y%m%d%H%M%S'))"
+    "dates such as 20240301",
+    "epoch(try_strptime(rpad(translate({}, 'TZ: ', ''), 17, '0'), '%Y%m%d%H%M%S%g'))",
 )
 _NAMED = {
     **{unit: _unix(unit) for unit in _UNITS},
@@ -94,9 +96,17 @@ def spelling_of(
     def mostly(pattern: str) -> bool:
         return sum(map(bool, map(re.compile(pattern).fullmatch, sample))) > (len(sample) - 1) / 2
 
+    for text in sample:
+        if re.search(r":\d\d ?(?!UTC|GMT)[A-Z]{3,5}$", text):
+            raise SessrecError(
+                f"{where} holds {text!r}, and the letters of a zone mean different things around "
+                "the world. Write its offset, such as +01:00, or a name such as Europe/London."
+            )
     if mostly(r"\d{4}[-/.]\d\d?[-/.]\d.*"):
         return _ISO
-    if mostly(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?"):  # As seconds, one day of 1970.
+    if mostly(
+        r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([T ]?\d\d:?\d\d(:?\d\d\d{0,3})?Z?)?"
+    ):  # As seconds, one day of 1970.
         return _COMPACT
     if mostly(r"\d([.,]\d{1,7})?[eE]\+?(09|9|1\d)"):
         raise SessrecError(
@@ -121,7 +131,12 @@ def _unit_of(numbers: list[float], where: str) -> Spelling:
     place = next((at for at in range(3) if typical < _FIRST_TOO_LATE * 1000**at), 3)
     # Among calendar times, a number from the early 1970s is in another unit or a placeholder.
     is_calendar = typical / 1000**place > _CLEARLY_CALENDAR
-    return _unix(list(_UNITS)[place], _FIRST_TOO_LATE / 1000 if is_calendar else -_FIRST_TOO_LATE)
+    unit = list(_UNITS)[place]
+    return (
+        _unix(unit, _FIRST_TOO_LATE / 1000)
+        if is_calendar
+        else _unix(unit)._replace(is_counter=True)
+    )
 
 
 def _settle_order(

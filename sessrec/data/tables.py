@@ -13,6 +13,7 @@ from typing import Any
 
 import duckdb
 import pandas as pd
+from pandas.api.types import infer_dtype, is_list_like
 from pyarrow import ArrowException
 
 from sessrec.data import text_files
@@ -24,7 +25,14 @@ Source = str | Path | pd.DataFrame
 _SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _JSON = (".jsonl", ".ndjson", ".json")
 _WHOLE_UP_TO = {"FLOAT": 2**24, "DOUBLE": 2**53}
-_FIRST_REJECTED = "SELECT line, rtrim(error_message, '.') FROM reject_errors ORDER BY line LIMIT 1"
+_MOST_REJECTED = 10_000
+# A line of spaces is no fault, unless there are so many that they could hide one.
+_FIRST_REJECTED = f"""
+    SELECT line, rtrim(error_message, '.') FROM reject_errors
+    WHERE NOT regexp_full_match(csv_line, '\\s*')
+       OR (SELECT count(*) FROM reject_errors) >= {_MOST_REJECTED}
+    ORDER BY line LIMIT 1"""
+_MOST_DIGITS_IN_SHEETS = 1e15
 _SAME_CELLS = (
     "Give every row as many cells as the header, and put quotes around any that hold the separator."
 )
@@ -44,7 +52,9 @@ class Table:
     types: list[str] = field(default_factory=list)  # Empty if all are text.
     facts: dict[str, str] = field(default_factory=dict)  # How the file was understood.
     aliases: dict[str, str] = field(default_factory=dict)  # Columns for roles, by its format.
-    is_csv: bool = False
+    staged: Path | None = None  # A CSV file, as UTF-8.
+    lines: int = 0  # Of a CSV file, below its header.
+    nested: set[int] = field(default_factory=set)  # Columns of lists or records.
 
     def text(self, column: int) -> str:
         """SQL for a column as text."""
@@ -81,9 +91,29 @@ class Table:
             f"{self.name}, data row {row + 1}: column {self.headers[column]!r} {found}. {expected}"
         )
 
+    def check_quotes(self, rows_read: int) -> None:
+        """A stray quote swallows the rows up to the next, and leaves a cell shaped like them."""
+        if not self.staged or rows_read >= self.lines:
+            return
+        row = " || ".join(f"coalesce(c{at}, '')" for at in range(len(self.headers)))
+        breaks, separators = (
+            f"(length(row) - length(replace(row, {quoted(sign)}, '')))"
+            for sign in ("\n", self.facts["separator"])
+        )
+        is_swallowing = f"{separators} = {breaks} * {len(self.headers) - 1}"
+        found = f"SELECT {row} AS row FROM {self.rows}"
+        totals = f"avg(({is_swallowing})::INT), arg_max(row, {is_swallowing})"
+        query = f"SELECT {totals} FROM ({found}) WHERE {breaks} > 0"
+        ((share, example),) = self.database.sql(query).fetchall()
+        if share and share >= 0.5:
+            raise SessrecError(
+                f"{self.name} has a quote that is closed only on a later line, and takes in the "
+                f"rows between: {example[:80]!r}. Double a quote that is part of a cell."
+            )
+
     def check(self) -> None:
         """Once the rows have been read, refuse a file with a ragged one."""
-        if self.is_csv and (rejected := self.database.sql(_FIRST_REJECTED).fetchall()):
+        if self.staged and (rejected := self.database.sql(_FIRST_REJECTED).fetchall()):
             raise SessrecError("{}, line {}: {}. {}".format(self.name, *rejected[0], _SAME_CELLS))
 
 
@@ -105,7 +135,9 @@ def opened(
             elif kind in _SHEETS:
                 _from_sheet(table, path)
             else:
-                table.facts["encoding"] = text_files.copy_as_utf8(path, staged, encoding)
+                table.facts["encoding"], table.lines = text_files.copy_as_utf8(
+                    path, staged, encoding
+                )
                 _from_json(table, staged) if kind in _JSON else _from_csv(table, staged, headers)
             yield table
             table.check()
@@ -115,6 +147,7 @@ def opened(
         OSError,
         EOFError,
         csv.Error,
+        UnicodeError,
         lzma.LZMAError,
         zipfile.BadZipFile,
     ) as error:
@@ -144,25 +177,46 @@ def _pattern(path: Path) -> str:
     return quoted(glob.escape(str(path.resolve())))  # DuckDB would expand * and [].
 
 
+def _nested(types: Sequence[object]) -> set[int]:
+    return {
+        at
+        for at, kind in enumerate(map(str, types))
+        if kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
+    }
+
+
 def _typed(table: Table, scan: str) -> None:
     relation = table.database.sql(f"FROM {scan}")
     table.headers, table.types = (
         [name.strip() for name in relation.columns],
         list(map(str, relation.types)),
     )
+    table.nested = _nested(table.types)
     table.rows = f"{scan} AS _({', '.join(f'c{at}' for at in range(len(table.headers)))})"
 
 
 def _from_frame(table: Table, frame: pd.DataFrame) -> None:
     if frame.columns.empty:
         raise SessrecError(f"{table.name} is empty. Give it a header and a row for each click.")
-    plain = frame.reset_index(drop=True).set_axis(
-        [f"c{at}" for at in range(frame.shape[1])], axis=1
-    )
-    loose = [name for name, dtype in plain.dtypes.items() if dtype.kind in "Om"]
-    table.database.register("frame", plain.astype(dict.fromkeys(loose, "string")))
+    if levels := [name for name in frame.index.names if name and name not in frame]:
+        frame = frame.reset_index(levels)
+    cells = {f"c{at}": _plain(frame.iloc[:, at]) for at in range(frame.shape[1])}
+    table.database.register("frame", pd.DataFrame(cells, copy=False))
     _typed(table, "frame")
     table.headers = [str(name).strip() for name in frame.columns]
+    table.nested |= {
+        at for at in range(frame.shape[1]) if any(map(is_list_like, frame.iloc[:9, at]))
+    }
+
+
+def _plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Numbers, times, or else text. A 7 among floats is to stay a 7."""
+    cells = cells.reset_index(drop=True)
+    if isinstance(cells.dtype, pd.CategoricalDtype | pd.SparseDtype):
+        cells = cells.astype(object)
+    if cells.dtype == object and infer_dtype(cells) in ("floating", "mixed-integer-float"):
+        return cells.astype(float)
+    return cells.astype("string") if cells.dtype.kind in "Om" else cells
 
 
 def _from_sheet(table: Table, path: Path) -> None:
@@ -177,6 +231,14 @@ def _from_sheet(table: Table, path: Path) -> None:
     tables = {}
     for name, cells in sheets.items():
         if len(cells):
+            # A sheet keeps 15 digits, and shows a longer number so.
+            cells = cells.map(
+                lambda c: (
+                    f"{c:.5E}"
+                    if type(c) in (int, float) and abs(c) >= _MOST_DIGITS_IN_SHEETS
+                    else c
+                )
+            )
             at = text_files.header_row(cells[:100].to_numpy().tolist())
             tables[name] = cells[at + 1 :].set_axis(cells.iloc[at].tolist(), axis=1)
     logs = {
@@ -192,13 +254,12 @@ def _from_sheet(table: Table, path: Path) -> None:
 
 
 def _from_json(table: Table, staged: Path) -> None:
-    keys = table.database.sql(
-        f"FROM read_json({_pattern(staged)}, hive_partitioning = false)"
-    ).columns
-    columns = ", ".join(f"{quoted(key)}: 'VARCHAR'" for key in keys)
+    found = table.database.sql(f"FROM read_json({_pattern(staged)}, hive_partitioning = false)")
+    columns = ", ".join(f"{quoted(key)}: 'VARCHAR'" for key in found.columns)
     _typed(
         table, f"read_json({_pattern(staged)}, columns = {{{columns}}}, hive_partitioning = false)"
     )
+    table.nested = _nested(found.types)
 
 
 def _from_csv(table: Table, staged: Path, headers: Sequence[str]) -> None:
@@ -207,11 +268,11 @@ def _from_csv(table: Table, staged: Path, headers: Sequence[str]) -> None:
         header, skipped = list(headers), 0
     if not header:
         raise SessrecError(f"{table.name} is empty. Give it a header and a row for each click.")
-    table.headers, table.is_csv = [cell.strip() for cell in header], True
-    table.facts["separator"] = separator
+    table.headers, table.staged = [cell.strip() for cell in header], staged
+    table.facts["separator"], table.lines = separator, table.lines - skipped
     columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(header)))
     # Rejected rows are stored so that a ragged one can be named.
     table.rows = f"""read_csv(
         {_pattern(staged)}, auto_detect = false, header = false, skip = {skipped},
         delim = {quoted(separator)}, quote = '"', escape = '"', columns = {{{columns}}},
-        hive_partitioning = false, store_rejects = true, rejects_limit = 10)"""
+        hive_partitioning = false, store_rejects = true, rejects_limit = {_MOST_REJECTED})"""

@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import lzma
-import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from typing import IO, Any, NamedTuple
 import charset_normalizer
 import pyarrow as pa
 
-from sessrec.data.columns import is_item_header
+from sessrec.data.columns import count_known, is_item_header
 from sessrec.errors import SessrecError
 
 COMPRESSIONS = (".gz", ".bz2", ".zst", ".lz4", ".xz", ".zip")
@@ -40,8 +39,8 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
             yield member
 
 
-def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> str:
-    """Unpack and decode the file, with plain line ends. Returns the encoding that it had."""
+def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> tuple[str, int]:
+    """Unpack and decode the file, with plain line ends. Returns its encoding, and its lines."""
     if not encoding:
         with _opened(path) as stream:
             head = stream.read(_HEAD_BYTES)
@@ -52,21 +51,23 @@ def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> str:
     try:
         with _opened(path) as stream, target.open("w", encoding="utf-8", newline="\n") as copy:
             text = io.TextIOWrapper(stream, encoding)
-            copy.write(text.read(1).removeprefix("\ufeff"))
-            shutil.copyfileobj(text, copy, _HEAD_BYTES)
+            lines, block = 0, "\n"
+            for block in iter(lambda: text.read(_HEAD_BYTES), ""):
+                copy.write(block.replace("\ufeff", ""))  # Files that were joined have several.
+                lines += block.count("\n")
     except (UnicodeError, LookupError) as error:
         raise SessrecError(
             f"Cannot read {path} as {encoding} text ({error}). "
             "Name its encoding with --encoding, such as cp1252, or save it as UTF-8."
         ) from error
-    return encoding.replace("_", "-")
+    return encoding.replace("_", "-"), lines + (block[-1] != "\n")
 
 
 def header_row(rows: Sequence[Sequence[Any]]) -> int:
-    """The first row that names the items' column; or else the first that is mostly filled."""
+    """The first row with two known names of columns; or else the first mostly filled one."""
     filled = [sum(bool(str(cell).strip()) for cell in row) for row in rows]
     full = [at for at, count in enumerate(filled) if count > max(filled) / 2]
-    return next((at for at in full if any(map(is_item_header, rows[at]))), full[0] if full else 0)
+    return next((at for at in full if count_known(rows[at]) > 1), full[0] if full else 0)
 
 
 class Dialect(NamedTuple):

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from sessrec.data.arrays import Codes, Flags, Ints
 
+MOST_COUNTED = 100
+
 _MOST_DIGITS = 18
 
 
@@ -27,16 +29,20 @@ class Texts:
 
     def among(self, wanted: Sequence[str], any_case: bool = False) -> Flags:
         own = pc.utf8_lower(self.distinct) if any_case else self.distinct
-        words = [word.strip().lower() if any_case else word for word in wanted]
+        words = [str(word).strip().lower() if any_case else word for word in wanted]
         return self._where(pc.is_in(own, pa.array(words, own.type)))
 
-    def longer_than(self, most: int) -> Flags:
-        return self._where(pc.greater(pc.utf8_length(self.distinct), most))
+    def damaged(self, longest: int) -> Flags:
+        """Too long for an id, or rounded by a spreadsheet to such as 4.00638E+12."""
+        is_long = pc.greater(pc.utf8_length(self.distinct), longest)
+        return self._where(
+            pc.or_(is_long, pc.match_substring_regex(self.distinct, r"^\d[.,]\d+E\+\d\d$"))
+        )
 
     def counts(self) -> Counter[str]:
         counted: Counter[str] = Counter()
         for text, count in zip(
-            self.distinct[:100].to_pylist(), np.bincount(self.codes).tolist(), strict=False
+            self.distinct[:MOST_COUNTED].to_pylist(), np.bincount(self.codes).tolist(), strict=False
         ):
             counted[text] += count
         return counted
@@ -53,7 +59,7 @@ class Numbers:
             self.values, [int(word) for word in wanted if word.isdecimal() and word.isascii()]
         )
 
-    def longer_than(self, most: int) -> Flags:
+    def damaged(self, longest: int) -> Flags:
         return np.zeros(len(self.values), bool)
 
 

@@ -43,6 +43,11 @@ def paired_differences(
                 f"({len(first.ranks):,} and {len(scores.ranks):,}), so they cannot be paired. "
                 "Train them on the same dataset."
             )
+        if by and not groups_of(scores.examples, by).equals(groups_of(first.examples, by)):
+            raise SessrecError(
+                f"{first_name!r} and {name!r} were trained on different data, so their groups by "
+                f"{by} differ. Leave out --by."
+            )
     metrics = chosen(metrics)
     codes, labels = pd.factorize(groups_of(first.examples, by, pooled=True), sort=True)
     values = {name: per_example(scores.ranks)[metrics] for name, scores in scored.items()}

@@ -12,7 +12,7 @@ from sessrec.evaluation.scores import Scores
 from sessrec.experiments.workers import Failure, Task, Workers, workers
 from sessrec.progress import Progress, silent
 from sessrec.workspace.datasets import load_dataset
-from sessrec.workspace.plans import Plan, finished_runs
+from sessrec.workspace.plans import Plan, describe_settings, finished_runs
 from sessrec.workspace.runs import Changes, Run, RunInfo, read_run_info, read_weights, write_run
 from sessrec.workspace.scores import store_scores, stored_scores
 
@@ -46,9 +46,7 @@ def fill(
             cell.error = str(error)
     with workers(scheduler, device, progress) as run_tasks:
         _train(sharing, run_tasks, progress)
-        _score(
-            {group[0].run: group for group in sharing.values() if group[0].run}, run_tasks, progress
-        )
+        _score(cells, run_tasks, progress)
 
 
 def _train(sharing: dict[str, list[Cell]], run_tasks: Workers, progress: Progress) -> None:
@@ -67,41 +65,50 @@ def _train(sharing: dict[str, list[Cell]], run_tasks: Workers, progress: Progres
         if isinstance(result, Failure):
             _fail(missing[name], result)
         else:
-            info, weights = result
-            write_run(name, info, weights, load_dataset(missing[name][0].plan.dataset))
-            _assign(missing[name], name)
+            _store(missing[name], *result)
         progress("Runs trained", done, len(tasks))
 
 
-def _score(by_run: dict[str, list[Cell]], run_tasks: Workers, progress: Progress) -> None:
-    missing: dict[str, list[Cell]] = {}
-    for name, cells in by_run.items():
-        for cell in cells:
-            assert cell.info
+def _store(cells: list[Cell], info: RunInfo, weights: bytes) -> None:
+    """Another sweep may have made the run, or taken its name, in the meantime."""
+    plan = cells[0].plan
+    try:
+        if not (name := finished_runs().get(plan.identity())):
+            write_run(name := plan.free_name(), info, weights, load_dataset(plan.dataset))
+        _assign(cells, name)
+    except SessrecError as error:
+        _fail(cells, Failure(str(error)))
+
+
+def _score(cells: Sequence[Cell], run_tasks: Workers, progress: Progress) -> None:
+    missing: dict[str, list[Cell]] = {}  # Those that differ only in k share a search.
+    for cell in cells:
+        if cell.info:
             cell.scores = stored_scores(cell.info, cell.rescored)
             cell.is_reused = cell.scores is not None
             if not cell.is_reused:
-                missing.setdefault(name, []).append(cell)
+                rest = {key: value for key, value in cell.rescored.items() if key != "k"}
+                missing.setdefault(f"{cell.run} {describe_settings(rest)}".strip(), []).append(cell)
 
     def tasks() -> Iterator[Task]:  # One at a time, since each holds a run's weights.
-        for name, cells in missing.items():
-            changes = [cell.rescored for cell in cells]
+        for title, kin in missing.items():
+            name, changes = str(kin[0].run), [cell.rescored for cell in kin]
             try:
                 work = partial(_score_task, name, read_run_info(name), read_weights(name), changes)
             except SessrecError as error:
-                _fail(cells, Failure(str(error)))
+                _fail(kin, Failure(str(error)))
             else:
-                yield Task(name, cells[0].plan.dataset, work)
+                yield Task(title, kin[0].plan.dataset, work)
 
-    for done, (name, result) in enumerate(run_tasks(tasks()), 1):
+    for done, (title, result) in enumerate(run_tasks(tasks()), 1):
         if isinstance(result, Failure):
-            _fail(missing[name], result)
+            _fail(missing[title], result)
         else:
-            for cell, scores in zip(missing[name], result, strict=True):
+            for cell, scores in zip(missing[title], result, strict=True):
                 assert cell.info
                 store_scores(cell.info, cell.rescored, scores)
                 cell.scores = scores
-        progress("Runs scored", done, len(missing))
+        progress("Scorings", done, len(missing))
 
 
 def _assign(cells: list[Cell], run: str) -> None:

@@ -30,6 +30,7 @@ _VERBS = {
 }
 _STARTING_SECONDS = 30
 _REPORT_SECONDS = 0.3
+_CLEARING_SECONDS = 5
 
 
 class Job(BaseModel):
@@ -127,6 +128,7 @@ def _run(job: Job) -> None:
                 job.write()
             if (job.folder / "cancel").exists() or not job.folder.exists():
                 _thread.interrupt_main()  # As Ctrl-C would, so that drafts are cleared away.
+                finished.wait(_CLEARING_SECONDS)
             finished.wait(_REPORT_SECONDS)
 
     job.state, job.step = "running", "Waiting for an earlier job"

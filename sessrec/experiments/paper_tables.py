@@ -7,7 +7,7 @@ import pandas as pd
 from sessrec.evaluation.exporting import with_interval
 from sessrec.evaluation.metrics import HEADLINE, title
 from sessrec.evaluation.scores import COVERAGE
-from sessrec.experiments.results import Results, where
+from sessrec.experiments.results import Results, labels, where
 from sessrec.models.registry import MODELS
 
 _ICM_BASELINES = [
@@ -40,6 +40,10 @@ def all_tables(results: Results) -> dict[str, pd.DataFrame]:
     }
 
 
+def default_of(model: str, setting: str) -> str:
+    return str(getattr(MODELS[model].config(), setting)).lower()
+
+
 def published(results: Results, dataset: str) -> pd.DataFrame:
     """ICM-SR's Table 2 by model, if the dataset has the very counts of one of its two."""
     counts = {
@@ -53,10 +57,9 @@ def published(results: Results, dataset: str) -> pd.DataFrame:
 
 def accuracy(results: Results, dataset: str) -> pd.DataFrame:
     rows = results.models(dataset).sort_values("recall@20", ascending=False)
-    is_paper = rows["recipe"] == "paper"
     table = pd.DataFrame(
         {
-            "Model": rows["model"].mask(is_paper, rows["model"] + ", paper recipe"),
+            "Model": labels(rows),
             **{title(metric): with_interval(rows, metric) for metric in HEADLINE},
             "Coverage": (100 * rows[COVERAGE]).map("{:.1f}".format),
             "Training": rows["seconds"].map("{:,.0f} s".format),
@@ -113,10 +116,7 @@ def _verdicts(differences: pd.DataFrame) -> list[str]:
 def gain(results: Results, setting: str, off: str) -> pd.DataFrame:
     """Each model with its defaults, minus the same model trained with the setting off."""
     rows = where(results.differences, setting=setting, method="retrained", against=off)
-    defaults = {
-        name: str(getattr(kind.config(), setting, "")).lower() for name, kind in MODELS.items()
-    }
-    rows = rows[rows["value"] == rows["model"].map(defaults)]
+    rows = rows[rows["value"] == [default_of(model, setting) for model in rows["model"]]]
     first = where(rows, metric=HEADLINE[0])
     return pd.DataFrame(
         {

@@ -18,7 +18,7 @@ from sessrec.experiments.results import MANIFEST, Results
 from sessrec.models.registry import MODELS
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import DATASETS, read_manifest
-from sessrec.workspace.plans import Plan
+from sessrec.workspace.plans import Plan, describe_settings
 
 _TSCIAS = ("tscia-narm", "tscia-stamp")
 _TSCIA_KS = (0, 10, 20, 30, 40, 50)
@@ -35,22 +35,26 @@ class Curve(NamedTuple):
     recipe: str = "fast"
 
 
+def _on_and_off(model: str, setting: str, off: Any) -> Curve:
+    return Curve(model, setting, "retrained", (off, paper_tables.default_of(model, setting)))
+
+
 def _curves(retrain_k: bool, paper_recipe: bool) -> Iterator[Curve]:
     yield from map(Curve, MODELS)
     if paper_recipe:
         yield Curve("icm-sr", recipe="paper")
-    yield Curve("intent-vote", "k", "retrained", (0, 200))
+    yield _on_and_off("intent-vote", "k", 0)
     yield Curve("intent-vote", "k", "rescored", (0, 3, 10, 30, 100, 200, 500))
-    yield Curve("icm-sr", "k", "retrained", (0, 100))
+    yield _on_and_off("icm-sr", "k", 0)
     yield Curve("icm-sr", "k", "rescored", (0, 10, 30, 100, 200))
-    yield Curve("icm-sr", "intent_items", "retrained", (0, 50))
+    yield _on_and_off("icm-sr", "intent_items", 0)
     yield Curve("icm-sr", "intent_items", "rescored", (0, 10, 50, 200))
     yield Curve("icm-sr", "memory", "rescored", (1000, 10_000, 100_000, "all"))
     for model in _TSCIAS:
-        yield Curve(model, "k", "retrained", _TSCIA_KS if retrain_k else (0, 30))
+        yield Curve(model, "k", "retrained", _TSCIA_KS) if retrain_k else _on_and_off(model, "k", 0)
         yield Curve(model, "k", "rescored", (*_TSCIA_KS, 100))
     for model in ("intent-vote", *_TSCIAS):
-        yield Curve(model, "time_encoding", "retrained", ("false", "true"))
+        yield _on_and_off(model, "time_encoding", "false")
     for model in ("sknn", "stan"):
         yield Curve(model, "k", "rescored", (10, 30, 100, 200, 500, 2000))
 
@@ -108,6 +112,7 @@ def reproduce(
             for name, summary in about.items()
         },
         failures,
+        describe_settings(settings),
     )
     results.write(out)
     for name, table in paper_tables.all_tables(results).items():
@@ -126,6 +131,12 @@ def _check(about: dict[str, Any], singled_out: list[str], settings: Mapping[str,
     known = {key for kind in MODELS.values() for key in kind.config.model_fields}
     if unknown := sorted(set(settings) - known):
         raise SessrecError(f"No model has a setting {unknown[0]!r}. Check its spelling.")
+    if fixed := sorted(
+        set(settings) & {"index", *(curve.setting for curve in _curves(True, True))}
+    ):
+        raise SessrecError(
+            f"The experiments set {fixed[0]} themselves. Vary it with `sessrec sweep`."
+        )
 
 
 def _claim(out: Path) -> Path:

@@ -23,9 +23,12 @@ class Results:
     differences: pd.DataFrame
     datasets: dict[str, dict[str, Any]]  # Each one's `summary`.
     failures: list[str] = field(default_factory=list)
+    settings: str = ""  # Those that were changed for all models.
 
     def write(self, folder: Path) -> None:
-        manifest = json.dumps({"datasets": self.datasets, "failures": self.failures}, indent=1)
+        manifest = json.dumps(
+            {key: getattr(self, key) for key in ("datasets", "failures", "settings")}, indent=1
+        )
         (folder / MANIFEST).write_text(manifest + "\n", encoding="utf-8")
         for name in ("metrics", "differences"):
             table = getattr(self, name)
@@ -50,6 +53,11 @@ class Results:
 
     def curves(self, dataset: str, setting: str, method: str) -> pd.DataFrame:
         return where(self.metrics, dataset=dataset, setting=setting, method=method)
+
+
+def labels(rows: pd.DataFrame) -> "pd.Series[str]":
+    """Each row's model, with what sets it apart from the default."""
+    return rows["model"].mask(rows["recipe"] == "paper", rows["model"] + ", paper recipe, rolling")
 
 
 def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:

@@ -72,6 +72,7 @@ def sweep(
     fill(cells, device, scheduler, progress)
     method = f"rescored {', '.join(rescored)}" if rescored else "retrained"
     about = {"method": method, "scored_on": "validation" if validation else "test"}
+    about |= {} if "index" in grid else {"index": "train"}
     rows = [{**_values(cell, list(grid)), **about, **_outcome(cell)} for cell in cells]
     columns = [*grid, "seed", *about, "status", "run", "seconds", "examples", *_RESULTS]
     return pd.DataFrame(rows, columns=[*columns, COVERAGE, "error"]).astype({"examples": "Int64"})
@@ -115,4 +116,6 @@ def _outcome(cell: Cell) -> dict[str, Any]:
         return {"status": "failed", "run": cell.run, "error": cell.error}
     status = "reused" if cell.is_reused else "done"
     summary = {str(key): column[0] for key, column in cell.scores.summary().items()}
+    if cell.info.config.for_scoring(cell.rescored).rolling:
+        summary["index"] = "rolling"
     return {"status": status, "run": cell.run, "seconds": cell.info.seconds, **summary}

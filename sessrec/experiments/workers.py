@@ -77,7 +77,13 @@ def _connect(scheduler: str) -> Iterator["Client"]:
             raise SessrecError(
                 f"The scheduler has no workers. Start some with `dask worker {scheduler}`."
             ) from None
-        yield client
+        try:
+            yield client
+        except OSError as error:
+            raise SessrecError(
+                f"Lost the scheduler at {scheduler} ({error}). "
+                "What is finished is stored: run the command again to go on."
+            ) from error
 
 
 def _on_cluster(client: "Client", tasks: Iterable[Task], device: str) -> Iterator[tuple[str, Any]]:
@@ -85,25 +91,30 @@ def _on_cluster(client: "Client", tasks: Iterable[Task], device: str) -> Iterato
     from distributed import as_completed
 
     running, datasets = as_completed(loop=client.loop), {}
-    titles: dict[Any, str] = {}
+    given: dict[Any, tuple[str, str | None]] = {}  # Each task's title and worker.
 
     def collect() -> tuple[str, Any]:
         future = next(running)
-        return titles.pop(future.key), _attempt(future.result)
+        return given.pop(future.key)[0], _attempt(future.result)
 
     for title, dataset, work in tasks:
+        addresses = sorted(client.nthreads())
+        # Left to itself, Dask would queue them all where the data is.
+        idle = min(set(addresses) - {worker for _, worker in given.values()}, default=None)
         with warnings.catch_warnings():
             # Data goes by way of the scheduler: scattered, it would be lost with its worker.
             warnings.filterwarnings("ignore", "Sending large graph")
             if dataset not in datasets:
                 datasets[dataset] = client.submit(_Held(load_dataset(dataset)), pure=False)
-            addresses = sorted(client.nthreads())
-            future = client.submit(_Remote(work, device, addresses), datasets[dataset], pure=False)
-        titles[future.key] = title
+            place = {"workers": idle, "allow_other_workers": True} if idle else {}
+            future = client.submit(
+                _Remote(work, device, addresses), datasets[dataset], pure=False, **place
+            )
+        given[future.key] = title, idle
         running.add(future)
-        while len(titles) >= max(len(client.nthreads()), 1):
+        while len(given) >= max(len(client.nthreads()), 1):
             yield collect()
-    while titles:
+    while given:
         yield collect()
 
 

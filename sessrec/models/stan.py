@@ -25,11 +25,11 @@ class StanConfig(SknnConfig):
     SCORING = ("k", "index", "click_decay", "age_decay_days", "distance_decay")
 
     k: NeighborCount = 500
-    click_decay: float = Field(2.0, gt=0)
+    click_decay: float = Field(2.0, ge=0.01)
     """The paper's λ1: a click's weight falls by e over so many later clicks."""
-    age_decay_days: float = Field(80.0, gt=0)
+    age_decay_days: float = Field(80.0, ge=0.001)
     """λ2: a neighbor's weight falls by e over so many days."""
-    distance_decay: float = Field(4.0, gt=0)
+    distance_decay: float = Field(4.0, ge=0.01)
     """λ3: a vote falls by e over so many clicks between its item and the shared one."""
 
 

@@ -31,16 +31,10 @@ def explore(
 ) -> None:
     """Open the explorer, with none of its earlier filters and edits."""
     pickers.reset_what_if(opened := state.open_run(run))
-    start_over(session=session, step=step)
-    fresh = {
-        "run": run,
-        "rival": pickers.NO_RIVAL,
-        "source": TEST,
-        "view": "Prediction",
-        **_FILTERS,
-    }
-    st.session_state.update({**fresh, "data_hash": opened.info.data_hash, **(widgets or {})})
-    frame.go_to("Explorer")
+    pickers.forget_other_data(opened)
+    start_over()
+    st.session_state.update(rival=pickers.NO_RIVAL, source=TEST, view="Prediction", **_FILTERS)
+    frame.go_to("Explorer", run=run, session=session, step=str(step), **(widgets or {}))
 
 
 def pick_walk(
@@ -76,7 +70,6 @@ def _find(run: Run, rival: Run | None, changes: Changes) -> Walk | None:
     if not session and found:
         session, (step, _) = next(iter(found.items()))
         url.write(session=session, step=url.number("step", step))
-        url.read("session")
 
     def open_picked() -> None:
         if picked := st.session_state["picked"]:

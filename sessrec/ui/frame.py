@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from sessrec.errors import SessrecError, describe_error
-from sessrec.experiments import jobs
+from sessrec.experiments import demo, jobs
 from sessrec.ui import state, text, url
 from sessrec.ui.panels import jobs as job_panels
 from sessrec.workspace.listing import Contents, contents
@@ -41,12 +41,18 @@ def link(title: str, label: str | None = None) -> None:
     st.page_link(script, label=label or title, icon=icon)
 
 
-def go_to(title: str) -> None:
-    st.switch_page(PAGES[title][0])
+def go_to(title: str, **view: object) -> None:
+    """Open a page with these values in its widgets and in its URL."""
+    st.session_state.update(view)
+    st.switch_page(
+        PAGES[title][0],
+        query_params={key: str(value) for key, value in view.items() if value != ""},
+    )
 
 
 @contextmanager
-def readable_errors() -> Iterator[None]:
+def part() -> Iterator[None]:
+    """A page, or a part that reruns alone. Its errors become messages, and its view a URL."""
     try:
         yield
     except SessrecError as error:
@@ -57,6 +63,7 @@ def readable_errors() -> Iterator[None]:
             f"Something unexpected went wrong ({text.markdown(describe_error(error))}). "
             "Reload the page. The server's terminal has the details."
         )
+    url.publish()
 
 
 @contextmanager
@@ -71,7 +78,7 @@ def page(title: str) -> Iterator[Contents]:
     found = contents()
     with st.container():  # Always there, so that the page below keeps its place.
         _demo(title == "Home" or found.runs.empty)
-    with readable_errors():
+    with part():
         yield found
 
 
@@ -82,10 +89,17 @@ def _demo(show_failure: bool) -> None:
         job_panels.watch(
             job, "A simulated shop and three models. This takes a minute or two, once."
         )
-    elif show_failure and (
-        error := job.error if job else isinstance(started, Exception) and started
-    ):
-        st.warning(f"The demo was not built. {text.markdown(str(error))}")
+    elif show_failure and started and not demo.is_built():
+        cause = (
+            (job.error or "It was canceled.")
+            if job
+            else ""
+            if isinstance(started, str)
+            else str(started)
+        )
+        st.warning(f"The demo was not built. {text.markdown(cause)}")
+        if state.can_write():
+            st.button("Build the demo", on_click=state.demo_job.clear)
 
 
 def require_runs(found: Contents) -> None:

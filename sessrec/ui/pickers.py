@@ -25,13 +25,27 @@ def demo_first(runs: pd.DataFrame) -> pd.DataFrame:
 
 def pick_run(runs: pd.DataFrame, label: str = "Run", **options: Any) -> Run:
     names = demo_first(runs)["name"].tolist()
-    name = st.selectbox(label, names, key="run", bind="query-params", help=terms.RUN, **options)
-    run = state.open_run(name)
+    if (linked := st.query_params.get("run", names[0])) not in names:
+        st.warning(f"The link's run, {text.markdown(linked)}, is not here. This is another.")
+    name = st.selectbox(
+        label,
+        names,
+        key="run",
+        bind="query-params",
+        help=terms.RUN,
+        on_change=lambda: url.write(without="", neighbor=""),
+        **options,
+    )
+    forget_other_data(run := state.open_run(name))
+    return run
+
+
+def forget_other_data(run: Run) -> None:
+    """Sessions and items mean nothing in another dataset."""
     if st.session_state.get("data_hash", run.info.data_hash) != run.info.data_hash:
-        url.write(session="", step="", edit="", without="", neighbor="", cart="")
+        url.write(session="", step="", edit="", without="", neighbor="", item="", cart="")
         st.session_state.update(clicks="", holding="")
     st.session_state["data_hash"] = run.info.data_hash
-    return run
 
 
 def pick_rival(runs: pd.DataFrame, run: Run) -> Run | None:

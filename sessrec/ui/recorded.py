@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from sessrec.evaluation.metrics import HEADLINE
+from sessrec.experiments import results
+from sessrec.experiments.paper_tables import default_of
 from sessrec.experiments.results import Results, where
-from sessrec.models.registry import MODELS
 
 
 class Recorded:
@@ -29,7 +30,7 @@ class Recorded:
 
     def curves(self, labels: list[str], setting: str, method: str) -> pd.DataFrame:
         rows = _labeled(self._results.curves(self.dataset, setting, method), labels)
-        own = [str(getattr(MODELS[model].config(), setting)).lower() for model in rows["model"]]
+        own = [default_of(model, setting) for model in rows["model"]]
         return rows.assign(group=rows["value"], is_own=rows["value"] == own)
 
     def against(self, best: str, labels: list[str], metric: str) -> pd.DataFrame:
@@ -39,7 +40,5 @@ class Recorded:
 
 
 def _labeled(rows: pd.DataFrame, wanted: list[str] | None = None) -> pd.DataFrame:
-    rows = rows.assign(
-        label=rows["model"].mask(rows["recipe"] == "paper", rows["model"] + ", paper recipe")
-    )
+    rows = rows.assign(label=results.labels(rows))
     return rows if wanted is None else rows[rows["label"].isin(wanted)]

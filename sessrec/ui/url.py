@@ -4,27 +4,29 @@ values do, and outlast a switch of pages."""
 import streamlit as st
 
 
-def _in_url() -> dict[str, str]:
-    """What this page last put there."""
-    shown: dict[str, str] = st.session_state.setdefault("in_url", {})
-    return shown
+def _published() -> dict[str, str]:
+    """The keys that this page has read, with what it last knew the URL to hold."""
+    found: dict[str, str] = st.session_state.setdefault("published", {})
+    return found
 
 
 def enter(page: str) -> None:
-    if st.session_state.get("page") != page:  # Streamlit has emptied the URL.
-        st.session_state.update(page=page, in_url={})
+    """Begin a full run of a page, and follow the URL if the browser's Back has changed it."""
+    if st.session_state.get("page") != page:
+        st.session_state.update(page=page, published={})
+    moved = {
+        key: now
+        for key, was in _published().items()
+        if (now := st.query_params.get(key, "")) != was == st.session_state[key]
+    }
+    _published().update(moved)
+    write(**moved)
+    st.session_state["went_back"] = bool(moved)
 
 
 def read(key: str) -> str:
-    found = st.query_params.get(key, "")
-    if key not in st.session_state or _in_url().get(key, found) != found:  # A link, or Back.
-        st.session_state[key] = found
-    value = _in_url()[key] = str(st.session_state[key])
-    if not value and found:
-        del st.query_params[key]
-    elif value != found:
-        st.query_params[key] = value
-    return value
+    found = _published().setdefault(key, st.query_params.get(key, ""))
+    return str(st.session_state.setdefault(key, found))
 
 
 def number(key: str, default: int) -> int:
@@ -33,7 +35,12 @@ def number(key: str, default: int) -> int:
 
 
 def write(**values: object) -> None:
-    """It reaches the URL when the page next reads it."""
-    for key, value in values.items():
-        st.session_state[key] = str(value)
-        _in_url().pop(key, None)
+    st.session_state.update({key: str(value) for key, value in values.items()})
+
+
+def publish() -> None:
+    """All changes at once, as one entry of the browser's history, and none that would undo Back."""
+    values = {key: read(key) for key in _published()}
+    if not st.session_state.pop("went_back", False) and values != _published():
+        _published().update(values)
+        st.query_params.from_dict({key: value for key, value in values.items() if value})

@@ -111,9 +111,7 @@ def _roles(headers: list[str]) -> dict[str, Any]:
             if len(found) == 1
             else None
         )
-        column = cell.selectbox(
-            label, options, index, help=meaning, disabled=is_idle, placeholder="Choose one"
-        )
+        column = cell.selectbox(label, options, index, help=meaning, placeholder="Choose one")
         chosen[role] = "" if column == _NONE else column
     events = cells[-1].text_input(
         "Event types to keep",
@@ -124,7 +122,7 @@ def _roles(headers: list[str]) -> dict[str, Any]:
     gap, spelling, _ = st.columns([1, 1, 2])
     return {
         **chosen,
-        "events": events.split(",") if events.strip() and chosen["event"] else None,
+        "events": events if events.strip() and chosen["event"] else None,
         "gap": gap.text_input(
             "Idle gap", placeholder="30m" if chosen["user"] else "None", help=terms.GAP
         )

@@ -1,5 +1,7 @@
 """A whole session at once: the next item's rank, and the intent, from click to click."""
 
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
@@ -23,6 +25,8 @@ def whole_session(step: Step, rival: Run | None) -> None:
         label: state.walkthrough(own, walk, changes).ranks
         for label, (own, changes) in lines.items()
     }
+    if replace(step.what_if, settings={}).describe():
+        st.info("Of the what-if edits, this tab shows only those of k, K and the memory.")
     if targets := [step.names[item] for item in walk.items[1:]]:
         st.subheader("How well was each click predicted?", anchor=False)
         st.caption(terms.RANKS)

@@ -84,4 +84,8 @@ def timeline(run: Run, walk: Walk, what_if: WhatIf = UNCHANGED) -> Step:
     widgets.surface(shown, "timeline", move=move, play=play, go=go_to)
     clicks, without = (queries.split_ids(url.read(key)) for key in ("edit", "without"))
     clicks = [] if clicks == walk.items[:number] else clicks
-    return Step(run, walk, number, replace(what_if, clicks=clicks, without=without))
+    step = Step(run, walk, number, replace(what_if, clicks=clicks))
+    if without:  # Other edits may have taken some of them away already.
+        without = [name for name in without if name in set(step.answer.neighbors["session"])]
+        step = replace(step, what_if=replace(step.what_if, without=without))
+    return step

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 import pandas as pd
 import streamlit as st
 
+from sessrec.errors import SessrecError
 from sessrec.experiments import jobs
 from sessrec.models.config import Config
 from sessrec.models.registry import MODELS
@@ -38,13 +39,14 @@ def form(datasets: pd.DataFrame) -> None:
         key: value for key, value in chosen.items() if str(value) != str(getattr(defaults, key))
     }
     plan = Plan(dataset, model, recipe, settings, seed)
-    suggested = plan.free_name()
-    name = (
-        st.text_input("Name of the run", placeholder=suggested, max_chars=100).strip() or suggested
-    )
+    active = {job.arguments["name"] for job in jobs.jobs("train") if job.is_active}
+    suggested = plan.free_name(active)
+    typed = st.text_input("Name of the run", key="run_name", placeholder=suggested, max_chars=100)
     if st.button("Start training", type="primary", icon=":material/play_arrow:"):
         plan.config()
-        RUNS.vacant(name)
+        RUNS.vacant(name := typed.strip() or suggested)
+        if name in active:
+            raise SessrecError(f"A run {name!r} is being trained already. Choose another name.")
         jobs.start(f"Training {name}", "train", name=name, device=state.device().type, **vars(plan))
 
 
