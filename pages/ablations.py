@@ -8,7 +8,7 @@ import streamlit as st
 from sessrec.evaluation.exporting import readable
 from sessrec.experiments import jobs
 from sessrec.experiments.ablations import value_order
-from sessrec.ui import finder, frame, pickers, sources, state, terms, widgets
+from sessrec.ui import finder, frame, linked, pickers, sources, state, terms, widgets
 from sessrec.ui.charts import results as charts
 from sessrec.ui.panels import jobs as job_panels
 from sessrec.ui.sources import Stored
@@ -63,7 +63,7 @@ def open_sessions(source: Stored, setting: str, method: str, run: str, group: st
                 "outcome": finder.FLIPS,
                 "view": "What if",
             }
-    finder.explore(run, widgets=chosen)
+    finder.explore(run, **chosen)
 
 
 with frame.page("Ablations") as found:
@@ -71,15 +71,7 @@ with frame.page("Ablations") as found:
         source, runs, metric = sources.pick(
             found.runs, "runs", ["intent-vote", "icm-sr", "tscia-narm"]
         )
-    across = st.segmented_control(
-        "Vary",
-        AXES,
-        default="Session length",
-        required=True,
-        key="vary",
-        bind="query-params",
-        label_visibility="collapsed",
-    )
+    across = linked.tabs("Vary", AXES, "vary")
     setting, method, rows = AXES[across], "", pd.DataFrame()
     st.subheader(QUESTIONS[setting], anchor=False)
     if not runs:
@@ -88,11 +80,11 @@ with frame.page("Ablations") as found:
         across, about = terms.SLICES[setting]
         rows = source.sliced(runs, setting)
     elif methods := source.methods(runs, setting):
-        method = st.radio(
+        method = linked.choice(
             "Method",
             methods,
-            key="method",
-            bind="query-params",
+            "method",
+            widget=st.radio,
             horizontal=True,
             captions=[terms.METHODS[m] for m in methods],
             label_visibility="collapsed",

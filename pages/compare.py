@@ -6,12 +6,12 @@ import streamlit as st
 from sessrec.evaluation.exporting import readable
 from sessrec.evaluation.metrics import title
 from sessrec.evaluation.scores import COVERAGE
-from sessrec.ui import finder, frame, sources, state, tables, terms, widgets
+from sessrec.ui import finder, frame, linked, sources, state, tables, terms, widgets
 from sessrec.ui.charts import results as charts
 from sessrec.ui.recorded import Recorded
 from sessrec.ui.sources import Stored
 
-SLICES = {"Session length": "length", "Repeat or new": "repeat", "Popularity": "popularity"}
+SLICES = {"Repeat or new": "repeat", "Popularity": "popularity", "Session length": "length"}
 MOST_SLICED = 6
 Text = st.column_config.TextColumn
 
@@ -44,17 +44,7 @@ def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> N
 
 def slices(source: Stored | Recorded, runs: list[str], metric: str) -> None:
     st.subheader("Where does each one win?", anchor=False)
-    by = SLICES[
-        st.radio(
-            "Slice",
-            SLICES,
-            1,
-            key="slice",
-            bind="query-params",
-            horizontal=True,
-            label_visibility="collapsed",
-        )
-    ]
+    by = SLICES[linked.tabs("Slice", SLICES, "slice")]
     rows, (across, about) = source.sliced(runs[:MOST_SLICED], by), terms.SLICES[by]
     st.caption(about + f" These are the best {MOST_SLICED} runs." * (len(runs) > MOST_SLICED))
     order = list(rows["group"].unique())
@@ -70,13 +60,9 @@ def slices(source: Stored | Recorded, runs: list[str], metric: str) -> None:
 def disagreements(runs: list[str]) -> None:
     st.subheader("Where do two runs disagree?", anchor=False)
     left, right = st.columns(2)
-    winner = left.selectbox("This run hits", runs, key="winner", bind="query-params")
-    loser = right.selectbox(
-        "and this run misses",
-        [run for run in runs if run != winner],
-        key="loser",
-        bind="query-params",
-    )
+    winner = linked.choice("This run hits", runs, "winner", widget=left.selectbox)
+    others = [run for run in runs if run != winner]
+    loser = linked.choice("and this run misses", others, "loser", widget=right.selectbox)
     ranks = {run: state.scores(run, {}).ranks for run in (winner, loser)}
     examples, names = state.scores(winner, {}).examples, state.open_run(winner).dataset.items.names
     won, lost = (
@@ -95,12 +81,8 @@ def disagreements(runs: list[str]) -> None:
         lambda row: st.session_state.update(row=row),
     )
     if (row := st.session_state.pop("row", None)) is not None:
-        finder.explore(
-            winner,
-            won["session"].iloc[row],
-            won["length"].iloc[row],
-            {"rival": loser, "view": "Two runs"},
-        )
+        session, step = won.iloc[row][["session", "length"]]
+        finder.explore(winner, session=session, step=step, rival=loser, view="Two runs")
 
 
 with frame.page("Compare") as found:

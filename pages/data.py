@@ -3,7 +3,7 @@
 import streamlit as st
 
 from sessrec.data.account import describe
-from sessrec.ui import frame, state, text, widgets
+from sessrec.ui import frame, linked, state, text, url, widgets
 from sessrec.ui.panels import importing
 
 with frame.page("Data") as found:
@@ -12,7 +12,8 @@ with frame.page("Data") as found:
         if not state.can_write():
             st.info(frame.READ_ONLY)
         elif imported := importing.form():
-            st.session_state.update(data=imported, imported=imported)
+            url.write(data=imported)
+            st.session_state["imported"] = imported
             st.rerun()
     if found.datasets.empty:
         st.stop()
@@ -21,15 +22,9 @@ with frame.page("Data") as found:
     if imported := st.session_state.pop("imported", None):
         st.success(f"Imported {text.markdown(imported)}.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox(
-            "Dataset",
-            found.datasets["name"].astype(str).tolist(),
-            key="data",
-            bind="query-params",
-            width=320,
-        )
+        name = linked.choice("Dataset", found.datasets["name"].tolist(), "data", width=320)
         if state.can_write() and st.button("Train a model on it", type="primary"):
-            frame.go_to("Train", data=name)
+            frame.go_to("Train")
     summary, figures = state.overview(name)
     st.subheader(f"{summary['clicks']:,} clicks on {summary['items']:,} items", anchor=False)
     if summary["simulated"]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from sessrec.ui import finder, frame, markup, pickers, text, url, widgets
+from sessrec.ui import finder, frame, linked, markup, pickers, text, url, widgets
 from sessrec.ui.panels import neighbors, prediction, session, stepping
 from sessrec.ui.queries import Walk
 from sessrec.ui.what_if import WhatIf
@@ -14,12 +14,11 @@ VIEWS = ["Prediction", "Neighbors", "Score", "Whole session", "What if", "Two ru
 
 
 def open_neighbor(number: object) -> None:
-    url.write(neighbor=number)
-    st.session_state["view"] = "Neighbors"
+    url.write(neighbor=number, view="Neighbors")
 
 
 def reset(run: Run) -> None:
-    pickers.reset_what_if(run)
+    pickers.reset_what_if(run.name)
     st.session_state["sidebar_changed"] = True
 
 
@@ -31,15 +30,7 @@ def explore(run: Run, rival: Run | None, walk: Walk, what_if: WhatIf) -> None:
     step = stepping.timeline(run, walk, what_if)
     head = markup.edits(step.what_if.describe()) + prediction.verdict(step)
     widgets.surface(head, "verdict", reset=lambda _: reset(run))
-    view = st.segmented_control(
-        "View",
-        VIEWS,
-        default=VIEWS[0],
-        required=True,
-        key="view",
-        bind="query-params",
-        label_visibility="collapsed",
-    )
+    view = linked.tabs("View", VIEWS, "view")
     if view == "Prediction":
         prediction.overview(step, open_neighbor)
     elif view == "Neighbors":

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from sessrec.ui import frame, pickers
+from sessrec.ui import frame, linked, pickers
 from sessrec.ui.panels import storefront
 from sessrec.workspace.runs import Run
 
@@ -21,10 +21,9 @@ with frame.page("Live demo") as found:
     frame.require_runs(found)
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         run = pickers.pick_run(found.runs, width=330, label_visibility="collapsed")
-        hide_seen = st.toggle(
+        hide_seen = linked.toggle(
             "Hide items already clicked",
-            key="hide_seen",
-            bind="query-params",
+            "hide_seen",
             help="Only here: the explorer and the metrics keep them.",
         )
     shop(run, hide_seen)

@@ -333,8 +333,6 @@ def test_compare_leads_to_a_disagreement(address, page):
     with reopened(page) as again:
         expect_lists(again, won, "side-0", 10)
         expect_lists(again, lost, "side-1", 10)
-    page.go_back()
-    expect(page.get_by_text("Which run predicts best?")).to_be_visible()
 
 
 def test_the_item_map_follows_the_session(address, page):

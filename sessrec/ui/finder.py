@@ -1,8 +1,5 @@
 """Choose a session: find one among the test sessions, or type one."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import streamlit as st
 
@@ -10,14 +7,14 @@ from sessrec.data.arrays import Flags
 from sessrec.data.dataset import Dataset
 from sessrec.evaluation.ranks import LIST_LENGTH
 from sessrec.evaluation.slices import groups_of
-from sessrec.ui import frame, pickers, queries, state, terms, url
+from sessrec.ui import frame, linked, pickers, queries, state, terms, url
 from sessrec.ui.queries import Walk
 from sessrec.ui.what_if import UNCHANGED
 from sessrec.workspace.runs import Changes, Run
 
 TEST, TYPED, ANY = "Test session", "Type your own", "Any"
 DISAGREE, FLIPS = "The two runs disagree", "The what-if settings flip it"
-_FILTERS = {"length": ANY, "holding": "", "outcome": ANY}
+_FILTERS = ("length", "holding", "outcome")
 
 
 def start_over(**more: object) -> None:
@@ -26,27 +23,19 @@ def start_over(**more: object) -> None:
     st.session_state["playing"] = False
 
 
-def explore(
-    run: str, session: str = "", step: int | str = "", widgets: Mapping[str, Any] | None = None
-) -> None:
+def explore(run: str, **view: object) -> None:
     """Open the explorer, with none of its earlier filters and edits."""
-    pickers.reset_what_if(opened := state.open_run(run))
-    pickers.forget_other_data(opened)
-    start_over()
-    st.session_state.update(rival=pickers.NO_RIVAL, source=TEST, view="Prediction", **_FILTERS)
-    frame.go_to("Explorer", run=run, session=session, step=str(step), **(widgets or {}))
+    pickers.leave_run(url.read("run"), run)
+    pickers.reset_what_if(run)
+    start_over(**dict.fromkeys(["session", "rival", "source", "view", *_FILTERS], ""))
+    frame.go_to("Explorer", run=run, **view)
 
 
 def pick_walk(
     run: Run, rival: Run | None = None, changes: Changes = UNCHANGED.settings
 ) -> Walk | None:
-    source = st.radio(
-        "Session",
-        [TEST, TYPED],
-        key="source",
-        bind="query-params",
-        on_change=start_over,
-        horizontal=True,
+    source = linked.choice(
+        "Session", [TEST, TYPED], "source", widget=st.radio, on_change=start_over, horizontal=True
     )
     return _find(run, rival, changes) if source == TEST else _type(run.dataset)
 
@@ -56,10 +45,7 @@ def _find(run: Run, rival: Run | None, changes: Changes) -> Walk | None:
     if not dataset.test.example_count:
         return None
     picker = st.container()
-    is_filtered = any(
-        st.session_state.get(key, st.query_params.get(key, off)) != off
-        for key, off in _FILTERS.items()
-    )
+    is_filtered = any(url.read(key) for key in _FILTERS)
     with st.expander("Find sessions", is_filtered, icon=":material/filter_alt:"):
         wanted = _filter(run, rival, changes)
         st.text_input(
@@ -94,16 +80,21 @@ def _open_typed() -> None:
 
 def _filter(run: Run, rival: Run | None, changes: Changes) -> Flags:
     """Which test examples are wanted."""
-    bound: dict[str, Any] = {"bind": "query-params", "on_change": lambda: start_over(session="")}
+
+    def find_anew() -> None:
+        start_over(session="")
+
     lengths = groups_of(state.examples(run), "length", pooled=True)
-    length = st.selectbox(
-        "Clicks so far", [ANY, *lengths.cat.categories], key="length", help=terms.LENGTH, **bound
+    length = linked.choice(
+        "Clicks so far",
+        [ANY, *lengths.cat.categories],
+        "length",
+        help=terms.LENGTH,
+        on_change=find_anew,
     )
-    words = st.text_input(
-        "With the item", key="holding", placeholder="Name or id", max_chars=200, **bound
-    )
+    words = linked.text("With the item", "holding", placeholder="Name or id", on_change=find_anew)
     outcomes = [ANY, "Hit", "Miss", *[DISAGREE] * bool(rival), *[FLIPS] * bool(changes)]
-    outcome = st.selectbox("Outcome", outcomes, key="outcome", help=terms.OUTCOME, **bound)
+    outcome = linked.choice("Outcome", outcomes, "outcome", help=terms.OUTCOME, on_change=find_anew)
     wanted: Flags = np.full(len(lengths), True) if length == ANY else (lengths == length).to_numpy()
     if words:
         wanted = wanted & queries.holding(run.dataset, words)
@@ -121,16 +112,12 @@ def _filter(run: Run, rival: Run | None, changes: Changes) -> Flags:
 
 def _type(dataset: Dataset) -> Walk | None:
     def add(item: str) -> None:
-        st.session_state["clicks"] = queries.join_ids(
-            [*queries.split_ids(st.session_state["clicks"]), item]
-        )
-        start_over()
+        start_over(clicks=queries.join_ids([*queries.split_ids(url.read("clicks")), item]))
 
-    typed = st.text_input(
+    typed = linked.text(
         "Clicks, oldest first",
+        "clicks",
         help="Item ids or names, with commas between them.",
-        key="clicks",
-        bind="query-params",
         on_change=start_over,
     )
     walk = queries.typed_walk(dataset, typed)

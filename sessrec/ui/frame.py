@@ -42,12 +42,8 @@ def link(title: str, label: str | None = None) -> None:
 
 
 def go_to(title: str, **view: object) -> None:
-    """Open a page with these values in its widgets and in its URL."""
-    st.session_state.update(view)
-    st.switch_page(
-        PAGES[title][0],
-        query_params={key: str(value) for key, value in view.items() if value != ""},
-    )
+    url.write(**view)
+    st.switch_page(PAGES[title][0])
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Widgets that choose a run, its settings and items. Their values live in the URL."""
+"""Widgets that choose a run, its settings and items."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,12 +10,14 @@ from sessrec.data.dataset import Dataset
 from sessrec.experiments.ablations import VALUES, value_order
 from sessrec.experiments.demo import DEMO_RUNS
 from sessrec.models.config import MOST_NEIGHBORS
-from sessrec.ui import markup, state, terms, text, url, widgets
-from sessrec.ui.what_if import WhatIf
-from sessrec.workspace.runs import Run
+from sessrec.ui import linked, markup, state, terms, text, url, widgets
+from sessrec.ui.what_if import UNCHANGED, WhatIf
+from sessrec.workspace.folders import RUNS
+from sessrec.workspace.runs import Run, read_run_info
 
-NO_RIVAL = "(none)"
+_NO_RIVAL = "(none)"
 _ITEMS_OFFERED = 6
+_MOST_DAYS = 36_500.0
 
 
 def demo_first(runs: pd.DataFrame) -> pd.DataFrame:
@@ -23,38 +25,36 @@ def demo_first(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.sort_values("name", key=lambda names: names.map(places), kind="stable")
 
 
-def pick_run(runs: pd.DataFrame, label: str = "Run", **options: Any) -> Run:
-    names = demo_first(runs)["name"].tolist()
-    if (linked := st.query_params.get("run", names[0])) not in names:
-        st.warning(f"The link's run, {text.markdown(linked)}, is not here. This is another.")
-    name = st.selectbox(
-        label,
+def pick_run(runs: pd.DataFrame, **options: Any) -> Run:
+    names, before = demo_first(runs)["name"].tolist(), url.read("run")
+    if before and before not in names:
+        st.warning(f"The link's run, {text.markdown(before)}, is not here. This is another.")
+    name = linked.choice(
+        "Run",
         names,
-        key="run",
-        bind="query-params",
+        "run",
         help=terms.RUN,
-        on_change=lambda: url.write(without="", neighbor=""),
+        on_change=lambda: leave_run(before, url.read("run")),
         **options,
     )
-    forget_other_data(run := state.open_run(name))
-    return run
+    url.write(run=name)  # Even the default, which may be another by the time a link is opened.
+    return state.open_run(name)
 
 
-def forget_other_data(run: Run) -> None:
-    """Sessions and items mean nothing in another dataset."""
-    if st.session_state.get("data_hash", run.info.data_hash) != run.info.data_hash:
-        url.write(session="", step="", edit="", without="", neighbor="", item="", cart="")
-        st.session_state.update(clicks="", holding="")
-    st.session_state["data_hash"] = run.info.data_hash
+def leave_run(old: str, new: str) -> None:
+    """Its neighbors mean nothing to another run, nor its sessions and items to another dataset."""
+    url.write(without="", neighbor="")
+    hashes = {read_run_info(name).data_hash for name in {old, new} & set(RUNS.names())}
+    if len(hashes) > 1:
+        url.write(session="", step="", edit="", item="", cart="", clicks="", holding="")
 
 
 def pick_rival(runs: pd.DataFrame, run: Run) -> Run | None:
-    kin = demo_first(
-        runs[(runs["data_hash"] == run.info.data_hash[:12]) & (runs["name"] != run.name)]
+    kin = runs[(runs["data_hash"] == run.info.data_hash[:12]) & (runs["name"] != run.name)]
+    name = linked.choice(
+        "Second run", [_NO_RIVAL, *demo_first(kin)["name"]], "rival", help=terms.RIVAL
     )
-    options = [NO_RIVAL, *kin["name"]]
-    name = st.selectbox("Second run", options, key="rival", bind="query-params", help=terms.RIVAL)
-    return None if name == NO_RIVAL else state.open_run(name)
+    return None if name == _NO_RIVAL else state.open_run(name)
 
 
 def setting_key(run: str, setting: str) -> str:
@@ -66,57 +66,42 @@ def pick_what_if(run: Run) -> WhatIf:
     config = run.config
     if not config.neighbor_count:
         st.caption("This run has no neighbors to change. The What if tab edits its clicks.")
-        return WhatIf()
+        return UNCHANGED
     chosen: dict[str, Any] = {}
-    for setting in ("k", "intent_items", "memory"):
-        if setting not in config.SCORING:
-            continue
-        own, label, meaning = getattr(config, setting), *terms.SETTINGS[setting]
-        bound: dict[str, Any] = {
-            "key": setting_key(run.name, setting),
-            "help": meaning,
-            "bind": "query-params",
-        }
+    for setting in (setting for setting in terms.SETTINGS if setting in config.SCORING):
+        own, key = getattr(config, setting), setting_key(run.name, setting)
+        label, meaning = terms.SETTINGS[setting]
         if setting == "memory":
             sizes = sorted({own, *VALUES[setting]}, key=value_order)
-            chosen[setting] = st.select_slider(label, sizes, own, **bound)
+            chosen[setting] = linked.choice(label, sizes, key, own, st.select_slider, help=meaning)
         else:
-            least = next(
-                (
-                    rule.ge
-                    for rule in type(config).model_fields[setting].metadata
-                    if hasattr(rule, "ge")
-                ),
-                0,
-            )
-            chosen[setting] = st.slider(
-                label, least, min(max(200, 2 * own), MOST_NEIGHBORS), own, **bound
-            )
+            rules = type(config).model_fields[setting].metadata
+            least = max(getattr(rule, "ge", 0) for rule in rules)
+            most = min(max(200, 2 * own), MOST_NEIGHBORS)
+            chosen[setting] = linked.amount(label, key, own, least, most, st.slider, help=meaning)
     settings = {key: value for key, value in chosen.items() if value != getattr(config, key)}
     if not run.dataset.timed:
         return WhatIf(settings)
-    days = st.number_input(
+    days = linked.amount(
         "Move the time by days",
-        -36500.0,
-        36500.0,
+        "days",
         0.0,
-        1.0,
-        "%g",
-        key="days",
-        bind="query-params",
+        -_MOST_DAYS,
+        _MOST_DAYS,
+        step=1.0,
+        format="%g",
         help=terms.AS_OF,
     )
-    equal = st.toggle(
-        "All neighbors the same age", key="equal_ages", bind="query-params", help=terms.EQUAL_AGES
+    return WhatIf(
+        settings,
+        days,
+        linked.toggle("All neighbors the same age", "equal_ages", help=terms.EQUAL_AGES),
     )
-    return WhatIf(settings, days, equal)
 
 
-def reset_what_if(run: Run) -> None:
-    url.write(edit="", without="", neighbor="")
-    st.session_state.update(days=0.0, equal_ages=False)
-    for setting in set(terms.SETTINGS) & set(run.config.SCORING):
-        st.session_state[setting_key(run.name, setting)] = getattr(run.config, setting)
+def reset_what_if(run: str) -> None:
+    settings = [setting_key(run, setting) for setting in terms.SETTINGS]
+    url.write(**dict.fromkeys(["edit", "without", "neighbor", "days", "equal_ages", *settings], ""))
 
 
 def pick_item(

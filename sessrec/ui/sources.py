@@ -9,7 +9,7 @@ from sessrec.evaluation.comparing import paired_differences
 from sessrec.evaluation.metrics import METRICS, title
 from sessrec.experiments import ablations
 from sessrec.experiments.results import recorded
-from sessrec.ui import frame, pickers, state, terms
+from sessrec.ui import frame, linked, pickers, state, terms
 from sessrec.ui.recorded import Recorded
 from sessrec.workspace.runs import read_run_info
 
@@ -91,9 +91,7 @@ def pick(
         .mask(reused, runs["dataset"].astype(str) + " " + runs["data_hash"].astype(str))
     )
     options = [*labels.unique(), *(name + _RECORDED for name in recorded().datasets)]
-    dataset = st.selectbox(
-        "Dataset", options, key="dataset", bind="query-params", help=terms.RECORDED
-    )
+    dataset = linked.choice("Dataset", options, "dataset", help=terms.RECORDED)
     source: Stored | Recorded
     if dataset.endswith(_RECORDED):
         source = Recorded(recorded(), dataset.removesuffix(_RECORDED))
@@ -101,25 +99,12 @@ def pick(
     else:
         source = Stored(dataset, runs.loc[labels == dataset, "name"].tolist())
         default = source.offered[:_MOST_CHOSEN_AT_FIRST]
-    chosen = st.multiselect(
-        "Runs",
-        source.offered,
-        default,
-        key=f"{page}-{dataset}",
-        bind="query-params",
-        help=terms.RUN,
-    )
-    metrics = {title(metric): metric for metric in source.metrics}
-    metric = st.selectbox(
-        "Metric",
-        metrics,
-        list(metrics).index("MRR@20"),
-        key="metric",
-        bind="query-params",
-        help=terms.METRIC,
+    chosen = linked.choices("Runs", source.offered, f"{page}-{dataset}", default, help=terms.RUN)
+    metric = linked.choice(
+        "Metric", source.metrics, "metric", "mrr@20", format_func=title, help=terms.METRIC
     )
     if isinstance(source, Recorded):
         st.caption(terms.RECORDED_NOTE)
     elif chosen and state.is_simulated(chosen[0]):
         st.caption(frame.SIMULATED)
-    return source, chosen, metrics[metric]
+    return source, chosen, metric

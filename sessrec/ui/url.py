@@ -1,46 +1,58 @@
-"""Parts of a view that no widget holds, such as the step. They live in the URL, as bound widgets'
-values do, and outlast a switch of pages."""
+"""A visitor's view, as texts by key. The URL shows those that the page reads.
+
+Streamlit's own binding of widgets to the URL cannot hold what no widget holds, such as the step,
+and loses what one page sets for another. So this is the URL's only writer.
+"""
+
+from dataclasses import dataclass, field
 
 import streamlit as st
 
 
-def _published() -> dict[str, str]:
-    """The keys that this page has read, with what it last knew the URL to hold."""
-    found: dict[str, str] = st.session_state.setdefault("published", {})
-    return found
+@dataclass
+class _View:
+    values: dict[str, str] = field(default_factory=dict)
+    page: str = ""
+    read: set[str] = field(default_factory=set)  # Since the page last ran in full.
+    published: dict[str, str] = field(default_factory=dict)
+    went_back: bool = False
+
+
+def _view() -> _View:
+    view: _View = st.session_state.setdefault("_view", _View())
+    return view
 
 
 def enter(page: str) -> None:
-    """Begin a full run of a page, and follow the URL if the browser's Back has changed it."""
-    if st.session_state.get("page") != page:
-        st.session_state.update(page=page, published={})
-    moved = {
-        key: now
-        for key, was in _published().items()
-        if (now := st.query_params.get(key, "")) != was == st.session_state[key]
-    }
-    _published().update(moved)
-    write(**moved)
-    st.session_state["went_back"] = bool(moved)
+    """Begin a full run of a page, and follow the URL if a link or the browser's Back set it."""
+    view, shown = _view(), st.query_params.to_dict()
+    if view.page != page:
+        view.page, view.published = page, {}
+    view.went_back = bool(view.published) and shown != view.published
+    if shown and shown != view.published:
+        view.values |= dict.fromkeys(view.published, "") | shown
+    view.read, view.published = set(), shown
 
 
 def read(key: str) -> str:
-    found = _published().setdefault(key, st.query_params.get(key, ""))
-    return str(st.session_state.setdefault(key, found))
+    _view().read.add(key)
+    return _view().values.get(key, "")
 
 
 def number(key: str, default: int) -> int:
     value = read(key)
-    return int(value) if value.isdecimal() and len(value) < 10 else default
+    return int(value) if value.isdecimal() and len(value) < 11 else default
 
 
 def write(**values: object) -> None:
-    st.session_state.update({key: str(value) for key, value in values.items()})
+    _view().values |= {key: str(value) for key, value in values.items()}
 
 
 def publish() -> None:
-    """All changes at once, as one entry of the browser's history, and none that would undo Back."""
-    values = {key: read(key) for key in _published()}
-    if not st.session_state.pop("went_back", False) and values != _published():
-        _published().update(values)
-        st.query_params.from_dict({key: value for key, value in values.items() if value})
+    """All changes as one entry of the browser's history, and none that would undo its Back."""
+    view = _view()
+    values = {key: view.values[key] for key in sorted(view.read) if view.values.get(key)}
+    if values != view.published and not view.went_back:
+        st.query_params.from_dict(values)
+        view.published = values
+    view.went_back = False

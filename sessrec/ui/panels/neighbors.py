@@ -113,7 +113,7 @@ def _opened(step: Step, number: int) -> None:
 
     def leave_out() -> None:
         url.write(without=queries.join_ids([*step.what_if.without, row["session"]]), neighbor="")
-        st.session_state["view"] = "What if"
+        url.write(view="What if")
 
     with st.container(border=True):
         head = markup.heading(f"Neighbor {number}: session {row['session']}", " · ".join(facts))

@@ -69,8 +69,7 @@ def timeline(run: Run, walk: Walk, what_if: WhatIf = UNCHANGED) -> Step:
 
     def move(by: str) -> None:
         # From the latest step, which a quick second click may already have moved on.
-        latest = st.session_state["step"] or number
-        go_to(min(max(int(latest if str(latest).isdecimal() else number), 1), walk.steps) + int(by))
+        go_to(min(max(url.number("step", number), 1), walk.steps) + int(by))
         st.session_state["playing"] = playing and by == "1"
 
     def play(_: str) -> None:

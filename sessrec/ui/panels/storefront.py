@@ -7,7 +7,7 @@ import streamlit as st
 
 from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.lists import Choice
-from sessrec.ui import finder, markup, queries, terms, url, widgets
+from sessrec.ui import finder, linked, markup, queries, terms, url, widgets
 from sessrec.ui.charts.base import color_of
 from sessrec.ui.neighbor_map import neighbor_map
 from sessrec.ui.reasons import reasons
@@ -19,7 +19,7 @@ _MOST_CATEGORIES, _ALL = 200, "All categories"
 
 
 def _clicks() -> list[str]:
-    return queries.split_ids(st.session_state.get("cart", ""))
+    return queries.split_ids(url.read("cart"))
 
 
 def add(item: str) -> None:
@@ -30,27 +30,26 @@ def catalog(run: Run) -> None:
     items = run.dataset.items
     known = items.table[: items.known]
     categories = known.loc[known["category"] != "", "category"].unique()[:_MOST_CATEGORIES]
-    bound: dict[str, Any] = {
-        "bind": "query-params",
+    shared: dict[str, Any] = {
         "on_change": lambda: url.write(shelf=""),
         "label_visibility": "collapsed",
     }
     st.subheader("The shop", anchor=False)
-    words = st.text_input(
+    words = linked.text(
         "Search the shop",
-        key="search",
+        "search",
         type="search",
         live=True,
         placeholder="Search the shop",
-        max_chars=200,
-        **bound,
+        **shared,
     )
     found = items.search(words, items.known) if words else known.index.to_numpy()
-    if (
-        len(categories)
-        and (category := st.selectbox("Category", [_ALL, *categories], key="category", **bound))
-        != _ALL
-    ):
+    category = (
+        linked.choice("Category", [_ALL, *categories], "category", **shared)
+        if len(categories)
+        else _ALL
+    )
+    if category != _ALL:
         found = found[(known["category"] == category).to_numpy(bool)[found]]
     if not len(found):
         st.info("Nothing matches. Try fewer words, or all categories.")
@@ -63,14 +62,12 @@ def catalog(run: Run) -> None:
 
 def recommendations(run: Run, hide_seen: bool) -> None:
     clicks, items, color = (
-        queries.split_ids(url.read("cart")),
+        _clicks(),
         run.dataset.items,
         color_of(run.info.model),
     )
     if st.session_state.pop("to_explorer", False):
-        finder.explore(
-            run.name, widgets={"source": finder.TYPED, "clicks": queries.join_ids(clicks)}
-        )
+        finder.explore(run.name, source=finder.TYPED, clicks=queries.join_ids(clicks))
     answer = run.answer(clicks, None, {}, Choice(_RECOMMENDED, exclude_seen=hide_seen))
     best = answer.recommendations
     trail = ["…"] * (len(clicks) > _CLICKS_SHOWN) + [

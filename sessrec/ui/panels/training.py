@@ -9,7 +9,7 @@ from sessrec.errors import SessrecError
 from sessrec.experiments import jobs
 from sessrec.models.config import Config
 from sessrec.models.registry import MODELS
-from sessrec.ui import state, terms
+from sessrec.ui import linked, state, terms
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.plans import Plan
 
@@ -17,23 +17,19 @@ _FIRST = ("k", "intent_items", "time_encoding", "epochs")
 
 
 def form(datasets: pd.DataFrame) -> None:
-    bound: dict[str, Any] = {"bind": "query-params"}
-    dataset = st.selectbox("Dataset", datasets["name"].tolist(), key="data", **bound)
-    model = st.selectbox("Model", MODELS, key="model", **bound)
+    dataset = linked.choice("Dataset", datasets["name"].tolist(), "data")
+    model = linked.choice("Model", MODELS, "model")
     st.caption(MODELS[model].about)
-    recipes = MODELS[model].config.recipes()
-    recipe = (
-        st.radio("Recipe", recipes, key="recipe", horizontal=True, help=terms.RECIPE, **bound)
-        if len(recipes) > 1
-        else "fast"
-    )
+    recipes, recipe = MODELS[model].config.recipes(), "fast"
+    if len(recipes) > 1:
+        recipe = linked.choice(
+            "Recipe", recipes, "recipe", widget=st.radio, horizontal=True, help=terms.RECIPE
+        )
     defaults = MODELS[model].config.create(recipe, {})
     keys = [key for key in type(defaults).model_fields if key != "recipe"]
     chosen = {key: _setting(defaults, key, model) for key in _FIRST if key in keys}
     with st.expander("More settings"):
-        seed = st.number_input(
-            "seed", 0, 2**31, key="seed", help="The same seed gives the same run.", **bound
-        )
+        seed = linked.amount("seed", "seed", 0, 0, 2**31, help="The same seed gives the same run.")
         chosen |= {key: _setting(defaults, key, model) for key in keys if key not in _FIRST}
     settings = {
         key: value for key, value in chosen.items() if str(value) != str(getattr(defaults, key))
@@ -52,14 +48,9 @@ def form(datasets: pd.DataFrame) -> None:
 
 def _setting(defaults: Config, key: str, model: str) -> Any:
     field, value = type(defaults).model_fields[key], getattr(defaults, key)
-    shared: dict[str, Any] = {
-        "key": f"{model}-{defaults.recipe}-{key}",
-        "help": field.description,
-        "bind": "query-params",
-    }
+    shared: dict[str, Any] = {"key": f"{model}-{defaults.recipe}-{key}", "help": field.description}
     if field.annotation is bool:
-        return st.toggle(key, value, **shared)
+        return linked.toggle(key, default=value, **shared)
     if get_origin(field.annotation) is Literal:
-        options = get_args(field.annotation)
-        return st.selectbox(key, options, options.index(value), **shared)
-    return st.text_input(key, str(value), max_chars=20, **shared).strip()
+        return linked.choice(key, get_args(field.annotation), default=value, **shared)
+    return linked.text(key, placeholder=str(value), **shared).strip() or value
