@@ -1,5 +1,6 @@
 """The `sessrec` command. Commands import what they need, so that `--help` is quick."""
 
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -47,6 +48,8 @@ def _default(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal lacks is no error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="sessrec")
     except SessrecError as error:

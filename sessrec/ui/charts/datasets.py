@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from sessrec.data.dataset import Dataset
 from sessrec.ui.charts.base import BLUE, GRAY, ORANGE, axis, figure
 
-_LONGEST_SHOWN, _POINTS, _BINS = 20, 200, 80
+_LONGEST_SHOWN, _POINTS, _BINS = 15, 200, 80
 
 
 def session_lengths(dataset: Dataset) -> go.Figure:

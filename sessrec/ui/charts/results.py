@@ -21,6 +21,13 @@ def _percent(rows: pd.DataFrame, metric: str) -> list[list[float]]:
     ]
 
 
+def _span(rows: pd.DataFrame, metric: str, below: float, above: float) -> list[float]:
+    """An axis's range that holds every interval, with these shares of room."""
+    _, lows, highs = _percent(rows, metric)
+    width = max(highs) - min(lows) or 10
+    return [min(lows) - below * width, max(highs) + above * width]
+
+
 def _whiskers(rows: pd.DataFrame, metric: str) -> dict[str, Any]:
     above, below = (100 * (rows[metric + end] - rows[metric]).abs() for end in ("_high", "_low"))
     return {"array": above.tolist(), "arrayminus": below.tolist(), "thickness": 1.5, "width": 4}
@@ -38,6 +45,7 @@ def _marks(label: str, rows: pd.DataFrame, metric: str, style: Style) -> dict[st
         "line": {"color": style.color, "dash": style.dash},
         "marker": {
             "symbol": style.symbol,
+            "opacity": 1,
             "size": [16 if own else 9 for own in rows.get("is_own", [False] * len(rows))],
         },
         "customdata": [[label, *rest] for rest in zip(rows["group"], lows, highs, strict=True)],
@@ -97,8 +105,10 @@ def dots(rows: pd.DataFrame, metric: str, across: str, order: list[str]) -> go.F
     traces = [
         {
             **_marks(label, own := rows[rows["label"] == label], metric, style),
-            "mode": "markers",
-            "error_y": _whiskers(own, metric),
+            "mode": "markers+text",
+            "texttemplate": " %{y:.1f}",
+            "textposition": "middle right",
+            "error_y": {**_whiskers(own, metric), "width": 0},
         }
         for label, style in _styles(rows).items()
     ]
@@ -107,9 +117,9 @@ def dots(rows: pd.DataFrame, metric: str, across: str, order: list[str]) -> go.F
         420,
         showlegend=True,
         scattermode="group",
-        scattergap=0.5,
+        scattergap=0.25,
         xaxis=axis(across, type="category", categoryarray=order),
-        yaxis=axis(f"{title(metric)} in %"),
+        yaxis=axis(f"{title(metric)} in %", range=_span(rows, metric, 0.08, 0.08)),
     )
 
 
@@ -144,15 +154,13 @@ def leaderboard(rows: pd.DataFrame, metric: str) -> go.Figure:
                 "textposition": "middle right",
             }
         )
-    low, high = min(_percent(rows, metric)[1]), max(_percent(rows, metric)[2])
-    room = 0.1 * (high - low) or 1
     return figure(
         traces,
         90 + 28 * len(rows),
         showlegend=False,
         xaxis=axis(
             f"{title(metric)} in %, with its 95% interval",
-            range=[low - room / 3, high + room],
+            range=_span(rows, metric, 0.03, 0.1),
             showgrid=True,
         ),
         yaxis={"autorange": "reversed", "type": "category", "dtick": 1},
