@@ -33,7 +33,7 @@ def in_order(clicks: Clicks, one_time: bool = False) -> Ordered:
     last_rows = np.full(count, -1, np.int32)
     np.maximum.at(last_rows, codes, np.arange(len(codes), dtype=np.int32))
     is_test = None if clicks.is_test is None else _given_split(clicks, clicks.is_test, last_rows)
-    by_end = np.argsort(last_rows, kind="stable")[(last_rows < 0).sum() :]
+    by_end = np.argsort(last_rows)[(last_rows < 0).sum() :]
     ended = np.full(count, -np.inf)
     if clicks.times is None:  # Wherever the file lists them, test sessions come after training.
         by_end = by_end if is_test is None else by_end[np.argsort(is_test[by_end], kind="stable")]

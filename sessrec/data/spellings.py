@@ -62,10 +62,18 @@ def _dates(*orders: str) -> str:
         formats = [quoted(order + clock) for clock, order in itertools.product(clocks, orders)]
         return f"epoch(try_strptime({_TIDY}, [{', '.join(formats)}]))"
 
-    return f"coalesce({attempt(_CLOCKS)}, {attempt(_ZONED)})"
+    # Outside a CASE, DuckDB would tidy every row up front, even where this is only a fallback.
+    return f"CASE WHEN {{}} <> '' THEN coalesce({attempt(_CLOCKS)}, {attempt(_ZONED)}) END"
 
 
-_ISO = Spelling("ISO 8601", f"coalesce(epoch(TRY_CAST({{}} AS TIMESTAMPTZ)), {_dates('%Y/%m/%d')})")
+# The first cast is several times quicker than the second, but would pass over a zone.
+_IN_UTC = "suffix({}, 'Z') OR {} LIKE '%:__:__' AND strlen({}) = 19"
+_ISO = Spelling(
+    "ISO 8601",
+    f"""coalesce(
+        CASE WHEN {_IN_UTC} THEN epoch(TRY_CAST({{}} AS TIMESTAMP)) END,
+        epoch(TRY_CAST({{}} AS TIMESTAMPTZ)), {_dates("%Y/%m/%d")})""",
+)
 _COMPACT = Spelling(
     "dates such as 20240301",
     "epoch(try_strptime(rpad(translate({}, 'TZ: ', ''), 17, '0'), '%Y%m%d%H%M%S%g'))",

@@ -4,9 +4,12 @@ Streamlit's own binding of widgets to the URL cannot hold what no widget holds, 
 and loses what one page sets for another. So this is the URL's only writer.
 """
 
+import time
 from dataclasses import dataclass, field
 
 import streamlit as st
+
+_DRAWING_SECONDS = 0.04
 
 
 @dataclass
@@ -53,6 +56,7 @@ def publish() -> None:
     view = _view()
     values = {key: view.values[key] for key in sorted(view.read) if view.values.get(key)}
     if values != view.published and not view.went_back:
+        time.sleep(_DRAWING_SECONDS)  # The browser should draw first: a new URL keeps it busy.
         st.query_params.from_dict(values)
         view.published = values
     view.went_back = False

@@ -180,5 +180,10 @@ def item_map(items: pd.DataFrame, clicks: Ints, intent: Ints) -> go.Figure:
     ]
     shown, hidden = [trace for trace in traces if trace["x"]], {"visible": False}
     return figure(
-        shown, 540, xaxis=hidden, yaxis=hidden, annotations=labels, legend={"x": 1, "y": 1, "title": {"text": "Category" * bool(len(named))}}
+        shown,
+        540,
+        xaxis=hidden,
+        yaxis=hidden,
+        annotations=labels,
+        legend={"x": 1, "y": 1, "title": {"text": "Category" * bool(len(named))}},
     )
