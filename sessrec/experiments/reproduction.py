@@ -155,8 +155,8 @@ def _metrics(curve: Curve, value: str, cell: Cell) -> Iterator[pd.DataFrame]:
     if not (cell.scores and cell.info):
         return
     about = {"dataset": cell.plan.dataset, **_labels(curve), "value": value}
-    cost = {} if curve.setting else {"seconds": cell.info.seconds, "device": cell.info.device}
-    overall = cell.scores.summary().assign(**cost)
+    cost: dict[str, Any] = {"seconds": cell.info.seconds, "device": cell.info.device}
+    overall = cell.scores.summary().assign(**{} if curve.setting else cost)
     yield pd.DataFrame({**about, "slice": "", "group": "", **overall})
     for by in SLICES if not curve.setting else ():
         groups = cell.scores.summary(by, pooled=True)
