@@ -41,7 +41,10 @@ def succeeds(command: list[str]) -> bool:
 def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("[dev]")
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        # The browser's tests mostly wait, so the others run beside them, on threads that yield.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        beside = ["-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"]
+        return subprocess.call([PYTHON, "-m", "pytest", *beside, *arguments[1:]], cwd=ROOT)
     install("")
     return subprocess.call([PYTHON, "-m", "sessrec", *arguments])
 

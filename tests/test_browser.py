@@ -80,7 +80,7 @@ def address(demo, home, monkeypatch):
 
 
 def settled(page):
-    page.wait_for_timeout(200)
+    page.wait_for_timeout(300)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     page.wait_for_timeout(200)
 
@@ -187,6 +187,7 @@ def test_step_through_a_session_with_each_model(address, page):
     assert [in_url(page, key) for key in ("run", "session", "step")] == [TSCIA, SESSION, "3"]
     press(page, "← Back")
     expect_step(page, TSCIA, 2)
+    assert in_url(page, "step") == "2"
     page.go_back()
     expect_step(page, TSCIA, 3)
     press(page, "Play")

@@ -185,7 +185,7 @@ def test_another_encoding_can_be_named(saved):
         ("zone.csv", spelled("%Y-%m-%d %H:%M:%S BST"), "Write its offset"),
         ("robot.csv", "session_id,item_id\n" + "s,a\n" * 100_001, "--max-session-length"),
     ],
-    ids=lambda value: value[:12],
+    ids=lambda value: value[:12] if isinstance(value, str) else "bytes",
 )
 def test_damage_is_named_and_leaves_nothing(saved, home, name, content, message):
     with pytest.raises(SessrecError, match=message):

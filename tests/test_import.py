@@ -130,7 +130,7 @@ CLEAN = HEADER + "s,é,1,train\ns,b,2,train\nt,b,3,test\nt,é,4,test\n"
         ("spaced.csv", CLEAN.replace(",", ", ") + "\n,,,\n"),
         ("upper.csv", CLEAN.replace("item_id", "Item_ID").replace("train", "Train")),
     ],
-    ids=lambda value: value[:10],
+    ids=lambda value: value[:10] if isinstance(value, str) else "bytes",
 )
 def test_files_as_people_save_them(imported, file, content):
     assert imported(content, file=file).fingerprint == imported(CLEAN, "clean").fingerprint
