@@ -132,7 +132,9 @@ def choose(page, label, option):
 
 
 def press(page, name, role="button"):
+    """And wait, as a person would, before whatever comes next."""
     page.get_by_role(role, name=name).first.click()
+    settled(page)
 
 
 def downloaded(page, button):
@@ -353,6 +355,8 @@ def test_a_training_outlives_the_page_and_can_be_canceled(address, page):
     page.get_by_role("textbox", name="epochs", exact=True).fill("999")
     press(page, "Start training")
     expect(page.get_by_text("Training endless")).to_be_visible()
+    press(page, "Start training")
+    expect(page.get_by_text("This very training is under way")).to_be_visible()
     expect(page.get_by_text("Validation Recall@20")).to_be_visible(timeout=90_000)
     press(page, "Compare", "link")
     page.goto(f"{address}/train?data=demo&model=stan")
@@ -373,6 +377,7 @@ def test_from_an_upload_to_an_explained_recommendation(address, page, tmp_path):
     log["Date"] = pd.to_datetime(log["Date"] - 9 * 86_400, unit="s").dt.strftime(
         "%d/%m/%Y %H:%M:%S"
     )
+    log["Position"] = -log.index
     log.to_csv(tmp_path / "my clicks.csv", sep=";", index=False, encoding="utf-16")
     page.goto(f"{address}/data")
     page.locator("input[type=file]").first.set_input_files(tmp_path / "my clicks.csv")
@@ -384,6 +389,9 @@ def test_from_an_upload_to_an_explained_recommendation(address, page, tmp_path):
         re.compile("^my clicks.csv")
     )
     page.get_by_role("textbox", name="Time format").fill("day-first")
+    press(page, "Import")
+    expect(page.get_by_text("go back in time")).to_be_visible()
+    choose(page, "Order in the session", "(none)")
     press(page, "Import")
     expect(page.get_by_text(f"{len(log)} rows read = {len(log)} kept")).to_be_visible()
     expect(page.get_by_text("2023-11-05T")).to_be_visible()

@@ -28,10 +28,10 @@ def readable_neighbors(answer: Answer, seen: Sequence[str], names: dict[str, str
         "time_weight": found.get("time_weight"),
         "similarity": found["similarity"],
         "age": None if np.isnan(ages).all() else ages / DAY,
-        "items": np.fromiter(clicks, object, len(ages)),
         "next_item": [names[item] for item in found["next_item"]] if "next_item" in found else None,
         "found_by": found.get("found_by"),
         "session": found["session"],
+        "items": np.fromiter(clicks, object, len(ages)),
     }
     return pd.DataFrame({name: column for name, column in columns.items() if column is not None})
 

@@ -76,3 +76,4 @@ ROLES = {
 }
 GAP = "--gap: the idle time after which a new session begins, such as 30m or 2h."
 TIME_FORMAT = "--time-format: day-first, month-first, s, ms, excel, or a pattern such as %d/%m/%Y."
+SURE = "As if each were named by its flag. Tick it if the import asks you to confirm one."

@@ -117,7 +117,7 @@ def dots(rows: pd.DataFrame, metric: str, across: str, order: list[str]) -> go.F
         420,
         showlegend=True,
         scattermode="group",
-        scattergap=0.25,
+        scattergap=0.5,
         xaxis=axis(across, type="category", categoryarray=order),
         yaxis=axis(f"{title(metric)} in %", range=_span(rows, metric, 0.08, 0.08)),
     )

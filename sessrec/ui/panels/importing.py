@@ -99,6 +99,7 @@ def _import(uploads: _Uploads, preset: str | None, encoding: str) -> str | None:
 def _roles(headers: list[str]) -> dict[str, Any]:
     options = [_NONE, *dict.fromkeys(filter(None, headers))]
     chosen: dict[str, Any] = {}
+    guessed = []
     cells = [*st.columns(4), *st.columns(4)]
     for cell, (role, (label, meaning)) in zip(cells, terms.ROLES.items(), strict=False):
         found = columns.recognized(headers, role)
@@ -113,15 +114,19 @@ def _roles(headers: list[str]) -> dict[str, Any]:
         )
         column = cell.selectbox(label, options, index, help=meaning, placeholder="Choose one")
         chosen[role] = "" if column == _NONE else column
+        if index is not None and column == options[index]:
+            guessed.append(role)
     events = cells[-1].text_input(
         "Event types to keep",
         placeholder="All",
         help="--events, with commas between them.",
         disabled=not chosen["event"],
     )
-    gap, spelling, _ = st.columns([1, 1, 2])
+    gap, spelling, sure = st.columns([1, 1, 2], vertical_alignment="bottom")
+    is_sure = sure.checkbox("Use these columns even if they look wrong", help=terms.SURE)
     return {
-        **chosen,
+        # Left unnamed, they get the checks that a guess needs.
+        **{role: column for role, column in chosen.items() if is_sure or role not in guessed},
         "events": events if events.strip() and chosen["event"] else None,
         "gap": gap.text_input(
             "Idle gap", placeholder="30m" if chosen["user"] else "None", help=terms.GAP

@@ -21,7 +21,7 @@ _COLUMNS = {
     "found_by": _Text("Found as", help=terms.FOUND_BY),
     "next_item": _Text("Clicked next", help=terms.NEXT_ITEM),
     "session": _Text("Session"),
-    "items": st.column_config.ListColumn("Items", width="large", help=terms.ITEMS),
+    "items": st.column_config.ListColumn("Items", width=700, help=terms.ITEMS),
 }
 _ITEMS_BACKED = 3
 

@@ -35,11 +35,13 @@ def form(datasets: pd.DataFrame) -> None:
         key: value for key, value in chosen.items() if str(value) != str(getattr(defaults, key))
     }
     plan = Plan(dataset, model, recipe, settings, seed)
-    active = {job.arguments["name"] for job in jobs.jobs("train") if job.is_active}
+    active = {job.arguments["name"]: job.arguments for job in jobs.jobs("train") if job.is_active}
     suggested = plan.free_name(active)
     typed = st.text_input("Name of the run", key="run_name", placeholder=suggested, max_chars=100)
     if st.button("Start training", type="primary", icon=":material/play_arrow:"):
         plan.config()
+        if any(vars(plan).items() <= arguments.items() for arguments in active.values()):
+            raise SessrecError("This very training is under way. Change a setting or the seed.")
         RUNS.vacant(name := typed.strip() or suggested)
         if name in active:
             raise SessrecError(f"A run {name!r} is being trained already. Choose another name.")
