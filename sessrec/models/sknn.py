@@ -6,7 +6,7 @@ import torch
 
 from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes
-from sessrec.models.base import Evidence, Prediction, Recommender
+from sessrec.models.base import ConfigT, Evidence, Prediction, Recommender
 from sessrec.models.config import Config, IndexKind, NeighborCount
 from sessrec.models.session_votes import SessionVotes
 from sessrec.models.trace import NeighborTrace, Trace
@@ -20,10 +20,14 @@ class SknnConfig(Config):
     index: IndexKind = "train"
 
 
-class Sknn(Recommender[SknnConfig]):
+class SessionKnn(Recommender[ConfigT]):
+    """It has no weights, so it fits any catalog."""
+
     def renumbered(self, old_numbers: Ints) -> Self:
         return type(self)(self.config, len(old_numbers), self.timed)
 
+
+class Sknn(SessionKnn[SknnConfig]):
     def _build_index(self, since: float) -> None:
         self.index = SessionIndex(self.sessions, self.item_count)
 

@@ -1,20 +1,19 @@
 """STAN (Garg, Gupta, Malhotra, Vig and Shroff, SIGIR 2019): session-kNN with three decays."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from sessrec.data.arrays import Floats, Ints, Singles
+from sessrec.data.arrays import Floats, Singles
 from sessrec.data.sessions import Prefixes
 from sessrec.data.times import DAY
-from sessrec.models.base import Evidence, Prediction, Recommender
+from sessrec.models.base import Evidence, Prediction
 from sessrec.models.config import NeighborCount
 from sessrec.models.session_votes import SessionVotes
-from sessrec.models.sknn import SknnConfig, by_similarity
+from sessrec.models.sknn import SessionKnn, SknnConfig, by_similarity
 from sessrec.models.trace import Aging, Trace
 from sessrec.neighbors.fading_index import FadingIndex
 
@@ -42,10 +41,7 @@ class _Anchored(Evidence):
     decays: Floats  # [queries, 2] λ2 in seconds, and λ3
 
 
-class Stan(Recommender[StanConfig]):
-    def renumbered(self, old_numbers: Ints) -> Self:
-        return type(self)(self.config, len(old_numbers), self.timed)
-
+class Stan(SessionKnn[StanConfig]):
     def _build_index(self, since: float) -> None:
         self.index = FadingIndex(self.sessions, self.item_count)
 

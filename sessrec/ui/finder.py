@@ -84,7 +84,7 @@ def _filter(run: Run, rival: Run | None, changes: Changes) -> Flags:
     def find_anew() -> None:
         start_over(session="")
 
-    lengths = groups_of(state.examples(run), "length", pooled=True)
+    lengths = groups_of(run.described_examples, "length", pooled=True)
     length = linked.choice(
         "Clicks so far",
         [ANY, *lengths.cat.categories],

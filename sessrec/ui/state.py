@@ -12,7 +12,6 @@ import torch
 from sessrec.data.arrays import Ints
 from sessrec.errors import SessrecError
 from sessrec.evaluation.scores import Scores
-from sessrec.evaluation.slices import describe_examples
 from sessrec.evaluation.walkthrough import Walkthrough, walk_through
 from sessrec.experiments import demo, item_map, jobs
 from sessrec.models.devices import choose_device
@@ -121,11 +120,6 @@ def summary(run: str, changes: Changes, by: str | None = None) -> pd.DataFrame:
         results[by] = scores(run, changes).summary(by, pooled=True)
     found: pd.DataFrame = results[by]
     return found
-
-
-@st.cache_resource(max_entries=6, show_spinner=False, hash_funcs=_BY_RUN)
-def examples(run: Run) -> pd.DataFrame:
-    return describe_examples(run.dataset)
 
 
 @st.cache_resource(max_entries=200, show_spinner=False, hash_funcs={**_BY_RUN, Walk: repr})

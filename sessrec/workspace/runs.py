@@ -105,6 +105,14 @@ class Run:
     def test_examples(self) -> Examples:
         return self.dataset.test.examples(self.dataset.items.known)
 
+    @cached_property
+    def described_examples(self) -> pd.DataFrame:
+        return describe_examples(self.dataset)
+
+    @cached_property
+    def _examples_fingerprint(self) -> str:
+        return examples_fingerprint(self.dataset)
+
     def rank_test(
         self,
         changes: Changes,
@@ -135,9 +143,10 @@ class Run:
             ks = [other.neighbor_count for other in kin] if "k" in settings.SCORING else None
             listed = np.zeros((len(kin), self.dataset.items.known), bool)
             ranks = self.rank_test(rest, ks, progress, listed)
-            about = describe_examples(self.dataset), examples_fingerprint(self.dataset)
             for other, own, items in zip(kin, ranks, listed, strict=False):
-                found[other] = Scores(about[0], own, float(items.mean()), about[1])
+                found[other] = Scores(
+                    self.described_examples, own, float(items.mean()), self._examples_fingerprint
+                )
         return [found[settings] for settings in wanted]
 
     def answer(

@@ -62,14 +62,17 @@ def go_to(step: int | str) -> None:
 
 
 def timeline(run: Run, walk: Walk, what_if: WhatIf = UNCHANGED) -> Step:
-    number = min(max(url.number("step", 1 if walk.times else walk.steps), 1), walk.steps)
+    def step_in_url(default: int) -> int:
+        return min(max(url.number("step", default), 1), walk.steps)
+
+    number = step_in_url(1 if walk.times else walk.steps)
     playing = st.session_state["playing"] = (
         st.session_state.get("playing", False) and number < walk.steps
     )
 
     def move(by: str) -> None:
         # From the latest step, which a quick second click may already have moved on.
-        go_to(min(max(url.number("step", number), 1), walk.steps) + int(by))
+        go_to(step_in_url(number) + int(by))
         st.session_state["playing"] = playing and by == "1"
 
     def play(_: str) -> None:
@@ -85,6 +88,7 @@ def timeline(run: Run, walk: Walk, what_if: WhatIf = UNCHANGED) -> Step:
     clicks = [] if clicks == walk.items[:number] else clicks
     step = Step(run, walk, number, replace(what_if, clicks=clicks))
     if without:  # Other edits may have taken some of them away already.
-        without = [name for name in without if name in set(step.answer.neighbors["session"])]
+        present = set(step.answer.neighbors["session"])
+        without = [name for name in without if name in present]
         step = replace(step, what_if=replace(step.what_if, without=without))
     return step
