@@ -1,6 +1,8 @@
 """Array types, and helpers for ragged data kept as one flat array."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,9 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 Rows = Ints | Flags | slice
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 
 def offsets_of(lengths: Ints | Flags) -> Ints:
@@ -35,3 +40,9 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 def slices(total: int, size: int) -> Iterator[slice]:
     """Cover `total` rows with slices of `size`; the last may be shorter."""
     return (slice(start, min(start + size, total)) for start in range(0, total, size))
+
+
+def side_by_side(work: Callable[[_In], _Out], *parts: _In) -> list[_Out]:
+    """The work on each part, in two threads: NumPy and Arrow let go of the interpreter."""
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(work, parts))

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from sessrec.data import columns
-from sessrec.data.tables import Source, Table, opened
+from sessrec.data.opening import lines_of, opened
+from sessrec.data.tables import Source, Table
 from sessrec.errors import SessrecError
 
 
@@ -48,10 +49,10 @@ def read_item_list(source: Source | Iterable[str]) -> list[str]:
         source = pd.DataFrame({"item_id": pd.Series(list(source), dtype=object)})
     with opened(source) as table:
         ids = _id_column(table)
-        if table.staged and (ids is None or table.facts["separator"] == " "):
-            lines = [line.strip() for line in table.staged.read_text("utf-8").splitlines()]
-            table.staged = None  # It is no table, and has no ragged rows.
-            return [line for line in lines if line]
+        separator = table.facts.get("separator")
+        if separator and (ids is None or separator == " "):  # Then it is text, and no table.
+            return [line.strip() for line in lines_of(table.name) if line.strip()]
         if ids is None and len(table.headers) > 1:
             raise columns.missing(table.name, table.headers, "item_id", "Add one.")
-        return table.texts([ids or 0])[ids or 0].dropna().tolist()
+        found = table.texts([ids or 0]).iloc[:, 0]
+        return found.dropna().tolist()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sessrec.errors import SessrecError
 
 # The first name of each role is its standard one. Case, spaces and punctuation do not count.
-NAMES = {
+_NAMES = {
     "session": "session_id session sid visit_id visit user_session session_key ga_session_id",
     "user": "user_id user uid visitor_id visitor customer_id customer client_id user_pseudo_id",
     "item": "item_id item product_id product sku article_id article iid aid movie_id track_id",
@@ -18,6 +18,8 @@ NAMES = {
     "name": "name title item_name product_name",
     "category": "category category_name genre category_id",
 }
+HEAD_ROWS = 100  # Among which a header is looked for.
+
 _DATE_ONLY = {"date", "eventdate", "day"}
 
 
@@ -30,15 +32,20 @@ def plain(name: object) -> str:
     return re.sub(r":(token|float)$|[\W_]", "", str(name).strip().lower())
 
 
-_KNOWN = {role: [plain(name) for name in names.split()] for role, names in NAMES.items()}
+_KNOWN = {role: [plain(name) for name in names.split()] for role, names in _NAMES.items()}
+_ALL_KNOWN = {name for names in _KNOWN.values() for name in names}
 
 
 def is_item_header(cell: object) -> bool:
     return plain(cell) in _KNOWN["item"]
 
 
-def count_known(cells: Sequence[object]) -> int:
-    return sum(any(plain(cell) in names for names in _KNOWN.values()) for cell in cells)
+def header_row(rows: Sequence[Sequence[object]]) -> int:
+    """The first row with two known names of columns; or else the first mostly filled one."""
+    filled = [sum(bool(str(cell).strip()) for cell in row) for row in rows]
+    full = [at for at, count in enumerate(filled) if count > max(filled) / 2]
+    named = (at for at in full if sum(plain(cell) in _ALL_KNOWN for cell in rows[at]) > 1)
+    return next(named, full[0] if full else 0)
 
 
 def recognized(headers: Sequence[str], role: str) -> list[int]:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sessrec.data import account
 from sessrec.data.arrays import Flags, slices
@@ -15,7 +17,8 @@ from sessrec.data.sessions import Sessions
 from sessrec.data.vocabulary import Vocabulary
 
 _VALIDATION_SHARE = 0.1
-_IDS_AT_ONCE = 2**18
+_IDS_AT_ONCE = 2**14
+_UNESCAPED = bytes(range(32, 127)).translate(None, b'"\\')
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,20 @@ class Dataset:
         digest.update(self.is_test.tobytes())
         for ids in (self.session_ids, pd.Index(self.items.table["item_id"])):
             for rows in slices(len(ids), _IDS_AT_ONCE):  # As one JSON list.
-                text = json.dumps(ids[rows].tolist())[1:-1]
-                digest.update(((", " if rows.start else "[") + text).encode())
+                digest.update(b", " if rows.start else b"[")
+                digest.update(_as_json(ids[rows]))
             digest.update(b"]")
         return digest.hexdigest()
+
+
+def _as_json(ids: "pd.Index[str]") -> bytes:
+    """What `json.dumps` puts between the brackets, without a Python string for each id."""
+    texts = pa.chunked_array([pa.array(ids)]).cast(pa.large_string()).combine_chunks()
+    row = pa.LargeListArray.from_arrays([0, len(texts)], texts)
+    joined = pc.binary_join(row, pa.scalar('", "', texts.type))[0].as_buffer().to_pybytes()
+    if len(joined.translate(None, _UNESCAPED)) == 2 * (len(ids) - 1):  # Only the joins' quotes.
+        return b'"%b"' % joined
+    return json.dumps(texts.to_pylist())[1:-1].encode()
 
 
 def hold_out_latest(sessions: Sessions) -> tuple[Sessions, Sessions]:

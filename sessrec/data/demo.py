@@ -14,8 +14,9 @@ from sessrec.data.arrays import Floats, Ints
 from sessrec.data.dataset import Dataset
 from sessrec.data.demo_catalog import CATEGORIES, LINES, MISSIONS
 from sessrec.data.options import Cleaning, Reading
-from sessrec.data.preparing import Sieve, prepare
+from sessrec.data.preparing import prepare
 from sessrec.data.reading import read_clicks
+from sessrec.data.sieve import Sieve
 from sessrec.data.times import DAY
 
 _KINDS = [kind for kinds in CATEGORIES.values() for kind in kinds]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sessrec.data.arrays import Ints, offsets_of
 from sessrec.data.dataset import Dataset
-from sessrec.data.preparing import numbered
+from sessrec.data.numbering import numbered
 from sessrec.data.sessions import Sessions
 from sessrec.errors import SessrecError
 
@@ -55,14 +55,7 @@ def extended(dataset: Dataset, added: Dataset, catalog: pd.DataFrame | None) -> 
     )
     session_ids = dataset.session_ids.append(added.session_ids[is_fresh])
     in_order = both[np.argsort(both.ended, kind="stable")]
-    result = numbered(
-        in_order,
-        session_ids,
-        is_test,
-        item_ids,
-        catalog,
-        dataset.timed,
-    )
+    result = numbered(in_order, session_ids, is_test, item_ids, catalog, dataset.timed)
     dropped = {
         **added.dropped,
         "session that the run has": int(added.sessions.lengths[~is_fresh].sum()),

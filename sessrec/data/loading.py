@@ -1,6 +1,7 @@
 """From a user's files and options to a dataset."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,50 +11,55 @@ import pandas as pd
 from sessrec.data import publishers
 from sessrec.data.catalogs import read_catalog
 from sessrec.data.dataset import Dataset
-from sessrec.data.options import Cleaning, Reading, gap_seconds
-from sessrec.data.preparing import UNCLEANED, Sieve, check_rules, prepare, prepare_as_papers
+from sessrec.data.options import Cleaning, Reading
+from sessrec.data.preparing import prepare, prepare_as_papers
 from sessrec.data.presets import preset_of
 from sessrec.data.reading import read_clicks
+from sessrec.data.sieve import Sieve
 from sessrec.data.tables import Source
 from sessrec.errors import SessrecError
 
 Log = Source | Iterable[Source]
-_SUBJECTS = "categories.tsv"  # Wikispeedia's catalog.
 
 
 def _sources(log: Log) -> list[Source]:
     return [log] if isinstance(log, str | Path | pd.DataFrame) else list(log)
 
 
-def _choices(options: Mapping[str, Any]) -> tuple[Reading, Cleaning]:
+def _choices(given: Mapping[str, Any], preset: Mapping[str, Any]) -> tuple[Reading, Cleaning]:
+    options = {**preset, **{key: value for key, value in given.items() if value is not None}}
     reading, cleaning = ({field.name for field in fields(kind)} for kind in (Reading, Cleaning))
     if unknown := sorted(set(options) - reading - cleaning):
         raise SessrecError(
             f"There is no option {unknown[0]!r}. Use: {', '.join(sorted(reading | cleaning))}."
         )
     if isinstance(options.get("events"), str):
-        options = {**options, "events": options["events"].split(",")}
+        options["events"] = options["events"].split(",")
     how = Reading(**{key: options[key] for key in reading & set(options)})
     rules = Cleaning(**{key: options[key] for key in cleaning & set(options)})
-    check_rules(rules)
-    if how.gap is not None:
-        gap_seconds(how.gap)
     return how, rules
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as error:
+        raise SessrecError(
+            "Reading the log was interrupted, and nothing was stored. Run it again to start over."
+        ) from error
+
+
+@_interruptible()
 def load_log(
     log: Log, catalog: Source | None = None, preset: str | None = None, **options: Any
 ) -> Dataset:
     """Read, cut, filter and split. `options` are the fields of `Reading` and `Cleaning`."""
     chosen, sources, subjects = preset_of(preset), _sources(log), None
-    how, rules = _choices({**chosen.options, **{k: v for k, v in options.items() if v is not None}})
+    how, rules = _choices(options, chosen.options)
     if preset == "wikispeedia":
-        paths = [Path(str(source)) for source in sources]
-        beside = [
-            path.with_name(_SUBJECTS) for path in paths if path.with_name(_SUBJECTS).is_file()
-        ]
-        subjects = beside[0] if beside and catalog is None else catalog
-        sources, catalog = [path for path in paths if path.name != _SUBJECTS], None
+        sources, subjects = publishers.wikispeedia_files(sources, catalog)
+        catalog = None
     items = None if catalog is None else read_catalog(catalog, how.encoding)
     sieve = Sieve(read_clicks(sources, how, chosen.opener), rules, chosen.one_time)
     sieve.reading["preset"] = preset
@@ -65,9 +71,10 @@ def load_log(
     return prepare(sieve, items)
 
 
+@_interruptible()
 def load_sessions(log: Log, **options: Any) -> Dataset:
     """Every session as it is: nothing is filtered, and only a split column holds any out."""
-    how, rules = _choices({key: value for key, value in options.items() if value is not None})
-    if rules != UNCLEANED:
+    how, rules = _choices(options, {})
+    if rules != Cleaning():
         raise SessrecError("Filters and test_days only apply to an import. Leave them out.")
     return Sieve(read_clicks(_sources(log), how), rules).dataset(None)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 from sessrec.errors import SessrecError
 
 _UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+_LEAST = {"test_days": 1e-9, "min_item_count": 1, "min_session_length": 2, "max_session_length": 2}
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Reading:
     time_format: str | None = None
     encoding: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.gap is not None:
+            gap_seconds(self.gap)
+
 
 @dataclass(frozen=True)
 class Cleaning:
@@ -33,6 +39,13 @@ class Cleaning:
     min_session_length: int | None = None
     max_session_length: int | None = None
     collapse_repeats: bool = False
+
+    def __post_init__(self) -> None:
+        for key, least in _LEAST.items():
+            value = getattr(self, key)
+            if value is not None and not (isinstance(value, Real) and float(value) >= least):
+                wanted = "a number above 0" if key == "test_days" else f"{least} or more"
+                raise SessrecError(f"--{key.replace('_', '-')} is {value!r}. Give {wanted}.")
 
 
 def gap_seconds(gap: str) -> float:

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from sessrec.data import publishers
+from sessrec.data.opening import opened
 from sessrec.data.reading import Opener
-from sessrec.data.tables import opened
 from sessrec.errors import SessrecError
 
 

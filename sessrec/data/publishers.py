@@ -9,8 +9,12 @@ from urllib.parse import unquote
 import pandas as pd
 
 from sessrec.data import columns
-from sessrec.data.tables import Source, Table, opened, quoted
+from sessrec.data.opening import lines_of, opened
+from sessrec.data.sql import quoted
+from sessrec.data.tables import Source, Table
 from sessrec.errors import SessrecError
+
+_SUBJECTS = "categories.tsv"  # Wikispeedia's catalog.
 
 
 def yoochoose(source: Source, encoding: str | None) -> AbstractContextManager[Table]:
@@ -27,7 +31,7 @@ def otto(source: Source, encoding: str | None) -> Iterator[Table]:
             shape = quoted('[{"aid": "VARCHAR", "ts": "VARCHAR", "type": "VARCHAR"}]')
             cells = f"unnest(json_transform({events}, {shape}), recursive := true)"
             flat = f"SELECT {session}, {cells} FROM {table.rows}"
-            table.rows, table.types = f"({flat}) AS _(c0, c1, c2, c3)", []
+            table.rows, table.types = f"({flat}) AS _(c0, c1, c2, c3)", {}
             table.headers, table.nested = ["session", "aid", "ts", "type"], set()
         yield table
 
@@ -51,22 +55,13 @@ def session_rec(source: Source, encoding: str | None) -> Iterator[Table]:
     with opened(source, encoding) as table:
         if split := re.search(r"_(train|test)(?:_full)?\b", Path(table.name).name):
             table.rows = f"(SELECT *, '{split[1]}' AS c{len(table.headers)} FROM {table.rows})"
-            table.headers, table.types = (
-                [*table.headers, "split"],
-                table.types and [*table.types, "VARCHAR"],
-            )
+            table.headers.append("split")
         yield table
 
 
 def _commented(source: Source, least_cells: int) -> Iterator[tuple[int, list[str]]]:
     """Wikispeedia's rows, with their line numbers."""
-    try:
-        lines = Path(str(source)).read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise SessrecError(
-            f"Cannot read {source} ({error}). Give Wikispeedia's unpacked .tsv files."
-        ) from error
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines_of(str(source)), 1):
         if line.strip() and not line.startswith("#"):
             if len(cells := line.split("\t")) < least_cells:
                 raise SessrecError(
@@ -92,6 +87,16 @@ def wikispeedia(source: Source, encoding: str | None) -> Iterator[Table]:
     with opened(pd.DataFrame(rows, columns=["session_id", "item_id", "time", "position"])) as table:
         table.name = str(source)
         yield table
+
+
+def wikispeedia_files(
+    sources: list[Source], catalog: Source | None
+) -> tuple[list[Source], Source | None]:
+    """The files of games, and that of subjects: the catalog given, or else the one beside them."""
+    paths = [Path(str(source)) for source in sources]
+    beside = filter(Path.is_file, (path.with_name(_SUBJECTS) for path in paths))
+    games: list[Source] = [path for path in paths if path.name != _SUBJECTS]
+    return games, next(beside, None) if catalog is None else catalog
 
 
 def wikispeedia_catalog(articles: "pd.Index[str]", categories: Source | None) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Columns of text, held as numbers and their distinct values."""
+"""Columns of ids and other labels, held as numbers and their distinct values."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from sessrec.data.arrays import Codes, Flags, Ints
 
+LONGEST_ID = 2000
 MOST_COUNTED = 100
 
 _MOST_DIGITS = 18
@@ -32,9 +33,9 @@ class Texts:
         words = [str(word).strip().lower() if any_case else word for word in wanted]
         return self._where(pc.is_in(own, pa.array(words, own.type)))
 
-    def damaged(self, longest: int) -> Flags:
+    def damaged(self) -> Flags:
         """Too long for an id, or rounded by a spreadsheet to such as 4.00638E+12."""
-        is_long = pc.greater(pc.utf8_length(self.distinct), longest)
+        is_long = pc.greater(pc.utf8_length(self.distinct), LONGEST_ID)
         return self._where(
             pc.or_(is_long, pc.match_substring_regex(self.distinct, r"^\d[.,]\d+E\+\d\d$"))
         )
@@ -59,7 +60,7 @@ class Numbers:
             self.values, [int(word) for word in wanted if word.isdecimal() and word.isascii()]
         )
 
-    def damaged(self, longest: int) -> Flags:
+    def damaged(self) -> Flags:
         return np.zeros(len(self.values), bool)
 
 
