@@ -1,5 +1,8 @@
 """Adding sessions to a trained run's index."""
 
+import functools
+import shutil
+
 import pandas as pd
 import pytest
 
@@ -13,6 +16,29 @@ LATER = logs.START + 10**5
 both_models = pytest.mark.parametrize("model", ["intent-vote", "sknn"])
 
 
+@pytest.fixture(scope="module")
+def workspaces(tmp_path_factory):
+    """A workspace with the model's run on LOG, trained only once."""
+
+    @functools.cache
+    def of(model):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SESSREC_HOME", str(folder := tmp_path_factory.mktemp(model)))
+            logs.trained(LOG, model)
+        return folder
+
+    return of
+
+
+@pytest.fixture
+def trained(workspaces, home):
+    def copied(model):
+        shutil.copytree(workspaces(model), home)
+        return sessrec.load("run", device="cpu")
+
+    return copied
+
+
 def new_log(sessions):
     log = logs.frame(sessions).drop(columns="split")
     return log.assign(session_id="new-" + log["session_id"])
@@ -22,8 +48,8 @@ NEWS = new_log([(LATER + n, ["i3", "novel", "other novel"]) for n in range(30)])
 
 
 @both_models
-def test_new_items_are_recommended_through_votes_and_repeats(model):
-    old = logs.trained(LOG, model)
+def test_new_items_are_recommended_through_votes_and_repeats(trained, model):
+    old = trained(model)
     before = logs.all_scores(old, ["i3"])
     catalog = pd.DataFrame({"item_id": ["novel"], "name": ["A novel"]})
     sessrec.extend("run", NEWS, name="more", catalog=catalog)
@@ -42,8 +68,8 @@ def test_new_items_are_recommended_through_votes_and_repeats(model):
     assert logs.all_scores("run", ["i3"]).equals(before)
 
 
-def test_a_new_item_in_the_session_needs_no_votes():
-    sessrec.extend(logs.trained(LOG, "intent-vote"), NEWS, name="more")
+def test_a_new_item_in_the_session_needs_no_votes(trained):
+    sessrec.extend(trained("intent-vote"), NEWS, name="more")
     scores = [
         logs.all_scores("more", [first, "i20"], settings={"k": 0})
         for first in ("novel", "other novel")
@@ -52,8 +78,8 @@ def test_a_new_item_in_the_session_needs_no_votes():
 
 
 @both_models
-def test_sessions_from_the_future_change_no_earlier_score(model):
-    old = logs.trained(LOG, model)
+def test_sessions_from_the_future_change_no_earlier_score(trained, model):
+    old = trained(model)
     many = new_log([(LATER + n, ["i3", f"novel {n}"]) for n in range(300)])
     more = sessrec.extend(old, many, name="more")
     before, after = (logs.all_scores(run, ["i3", "i4"], at=LATER) for run in (old, more))
@@ -105,7 +131,7 @@ def test_without_times_new_sessions_are_the_latest():
     ],
 )
 def test_mistakes_store_nothing(home, model, log, message):
-    logs.trained(LOG, model)
+    logs.trained(LOG, model, **({"epochs": 1} if logs.is_neural(model) else {}))
     with pytest.raises(SessrecError, match=message):
         sessrec.extend("run", log, name="more")
     assert [folder.name for folder in (home / "runs").iterdir()] == ["run"]

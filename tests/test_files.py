@@ -2,9 +2,12 @@
 
 import bz2
 import gzip
+import hashlib
 import io
+import json
 import lzma
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -98,6 +101,13 @@ SAME = {
     "slashes.csv": spelled("%Y/%m/%d %I:%M:%S %p"),
     "words.csv": spelled("%B %d, %Y %H:%M"),
     "http.csv": spelled("%a, %d %b %Y %H:%M:%S GMT"),
+    "ctime.csv": with_times([time.ctime() for time in LOG["time"]]),
+    "tweets.csv": with_times(
+        (LOG["time"] + pd.Timedelta("2h")).dt.strftime("%a %b %d %H:%M:%S +0200 %Y")
+    ),
+    "two-year-forms.csv": spelled("%d.%m.%Y %H:%M").replace(".2024 04", ".24 04"),
+    "bare-midnights.csv": spelled("%m/%d/%Y %H:%M:%S").replace(" 00:00:00", ""),
+    "LOG.CSV.GZ": gzip.compress(CSV.encode()),
     "apache.csv": with_times(
         (LOG["time"] + pd.Timedelta("2h")).dt.strftime("%d/%b/%Y:%H:%M:%S +0200")
     ),
@@ -165,6 +175,33 @@ def test_another_encoding_can_be_named(saved):
     assert listed(load_sessions(path, encoding="cp1251")) == {"1": ["Привет", "мир"]}
 
 
+@pytest.mark.parametrize("item", ["€5", "Ø", "½²"])
+def test_valid_utf8_is_never_garbled(saved, item):
+    assert listed(load_sessions(saved(f"session,item\n1,Ø\n1,{item}\n"))) == {"1": ["Ø", item]}
+
+
+def test_positions_may_be_fractions(saved):
+    path = saved("session,item,step\ns,c,900\ns,b,1.200\ns,a,0.5\n")
+    assert listed(load_sessions(path)) == {"s": list("abc")}
+
+
+def test_ids_that_differ_by_a_float_ending_get_a_notice():
+    dataset = load_sessions(pd.DataFrame({"session": "s", "item": ["8.0", "7.0", "7"]}))
+    assert "7.0 and 7 count as two items" in dataset.summary()["notices"][-1]
+
+
+@given(st.lists(st.text('a", \\\x7f\né👟', min_size=1), min_size=2, max_size=9))
+def test_the_fingerprint_hashes_ids_as_json(ids):
+    own, expected = CLEAN.sessions, hashlib.sha256()
+    for part in (own.items, own.times, own.offsets, CLEAN.is_test):
+        expected.update(part.tobytes())
+    for names in (ids, CLEAN.items.table["item_id"].tolist()):
+        expected.update(json.dumps(names).encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sessrec.data.dataset._IDS_AT_ONCE", 2)
+        assert replace(CLEAN, session_ids=pd.Index(ids)).fingerprint == expected.hexdigest()
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -183,6 +220,12 @@ def test_another_encoding_can_be_named(saved):
         ("ids.xlsx", workbook(a=LOG.assign(item_id=1234567890123456789)), "rounded by a"),
         ("lists.jsonl", '{"session": 1, "item": ["a", "b"]}', "lists or records"),
         ("zone.csv", spelled("%Y-%m-%d %H:%M:%S BST"), "Write its offset"),
+        ("date.csv", spelled("%a %b %d %H:%M:%S CET %Y"), "Write its offset"),
+        ("blank.csv", CSV + "s,a,\n", "'time' is empty.*delete such rows.*--time ''"),
+        ("spark.csv", CSV.replace('""hi""', r"\"hi\""), r"line \d+: A quote.*doubled quotes"),
+        ("points.csv", "session;item;step\ns;a;900\ns;b;1.200\n", "'1.200'. Use a plain number"),
+        ("empty.jsonl", "", "is empty"),
+        ("locked.zip", zipped(CSV).replace(b"\x14\0\0\0", b"\x14\0\1\0"), "password.*Unpack it"),
         ("robot.csv", "session_id,item_id\n" + "s,a\n" * 100_001, "--max-session-length"),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "bytes",

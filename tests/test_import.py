@@ -1,13 +1,18 @@
 """Importing: order, times, ids, splits, and refusals."""
 
 import gzip
+import os
+import tempfile
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import sessrec
 from sessrec import SessrecError
+from sessrec.data.loading import load_sessions
+from sessrec.data.sql import database
 from sessrec.workspace.datasets import load_dataset
 from tests import logs
 
@@ -221,4 +226,79 @@ def test_catalog_gives_names_and_ids_fill_its_gaps(imported):
 def test_bad_input_is_named_and_leaves_nothing(imported, home, content, options, message):
     with pytest.raises(SessrecError, match=message):
         imported(content, **options)
+    assert not home.exists()
+
+
+AWKWARD = """=a'); --"?*[1]\\{}$1"""
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX file names")
+WRITERS = {
+    "csv": lambda log, file: log.to_csv(file, index=False),
+    "jsonl": lambda log, file: log.to_json(file, orient="records", lines=True),
+    "parquet": pd.DataFrame.to_parquet,
+}
+
+
+@posix
+@pytest.mark.parametrize("kind", WRITERS)
+def test_names_and_values_stay_text_in_sql(tmp_path, monkeypatch, kind):
+    rows = [(AWKWARD, item, f"{AWKWARD} 2024-03-01", AWKWARD) for item in (AWKWARD, "?", "*")]
+    names = {role: role + AWKWARD for role in ("session", "item", "time", "event")}
+    log = pd.DataFrame([*rows, (*rows[0][:3], "%")], columns=list(names.values()))
+    (folder := tmp_path / AWKWARD).mkdir()
+    (scratch := tmp_path / "it's [a]=*").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    with (path := folder / f"{AWKWARD}.{kind}").open("wb") as file:
+        WRITERS[kind](log, file)
+    dataset = load_sessions(path, events=[AWKWARD], time_format=f"{AWKWARD} %Y-%m-%d", **names)
+    assert listed(dataset) == {AWKWARD: [AWKWARD, "?", "*"]}
+    assert dataset.sessions.ended.tolist() == [1709251200]
+
+
+@posix
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize("name", ["l*g", "l?g", "[l]og", "~/log", "file://folder/log"])
+def test_a_path_is_no_pattern_and_no_url(tmp_path, monkeypatch, kind, name):
+    monkeypatch.chdir(tmp_path)
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    for stem in ("log", name):
+        with Path(f"{stem}.{kind}").open("wb") as file:
+            WRITERS[kind](pd.DataFrame({"session": ["s"], "item": [stem]}), file)
+    assert listed(load_sessions(f"{name}.{kind}")) == {"s": [name]}
+
+
+def test_duckdb_fetches_no_extension():
+    settings = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
+    assert database().sql(settings).fetchall() == [("false",), ("false",)]
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The temporary folder, which is to be empty again after the test."""
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield folder
+    assert list(folder.iterdir()) == []
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_temporary_folder_is_named(imported, home, scratch, monkeypatch):
+    def on_a_full_disk(path, *arguments, **options):
+        return plain(Path("/dev/full") if scratch in path.parents else path, *arguments, **options)
+
+    plain = Path.open
+    monkeypatch.setattr(Path, "open", on_a_full_disk)
+    with pytest.raises(SessrecError, match=r"temporary folder has no room.*TMPDIR"):
+        imported(CLEAN)
+    assert not home.exists()
+
+
+@pytest.mark.parametrize("sign", [KeyboardInterrupt(), RuntimeError("Query interrupted")])
+def test_ctrl_c_is_named_as_python_or_duckdb_raises_it(imported, home, scratch, monkeypatch, sign):
+    def interrupted(column):
+        assert list(scratch.glob("*/*"))
+        raise sign
+
+    monkeypatch.setattr("sessrec.data.reading.ids_in", interrupted)
+    with pytest.raises(SessrecError, match="interrupted, and nothing was stored"):
+        imported(CLEAN)
     assert not home.exists()

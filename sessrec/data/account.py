@@ -68,9 +68,9 @@ def _notices(dataset: "Dataset", summary: dict[str, Any]) -> Iterator[str]:
         yield "The text was read as Windows-1252. If letters look wrong, use --encoding."
     if len(names := {columns.plain(file["columns"]["item"]) for file in files}) > 1:
         yield f"The files name their items differently ({', '.join(sorted(names))}). Check the ids."
-    floats = ids[ids.str.endswith(".0")]
-    if len(twins := floats[floats.str.removesuffix(".0").isin(ids)]):
-        yield f"{twins.iloc[0]} and {twins.iloc[0][:-2]} count as two items. Export ids as text."
+    bare = ids.str.removesuffix(".0")
+    if len(twins := bare[bare.duplicated()]):
+        yield f"{twins.iloc[0]}.0 and {twins.iloc[0]} count as two items. Export ids as text."
     if not dataset.timed or not reading or reading.get("preset") == "diginetica-file-order":
         return
     if summary["tied_times"] > 0.1 and any("order" not in f["columns"] for f in files):

@@ -44,7 +44,9 @@ def _choices(given: Mapping[str, Any], preset: Mapping[str, Any]) -> tuple[Readi
 def _interruptible() -> Iterator[None]:
     try:
         yield
-    except KeyboardInterrupt as error:
+    except (KeyboardInterrupt, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and str(error) != "Query interrupted":  # By DuckDB.
+            raise
         raise SessrecError(
             "Reading the log was interrupted, and nothing was stored. Run it again to start over."
         ) from error

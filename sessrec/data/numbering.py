@@ -54,12 +54,12 @@ def _vocabulary(
 ) -> Vocabulary:
     table = pd.DataFrame({"item_id": ids})
     if catalog is not None:
-        if not table["item_id"].isin(catalog["item_id"]).any():
+        table = table.merge(catalog, how="left", on="item_id", indicator="found_in")
+        if (table["found_in"] == "left_only").all():
             raise SessrecError(
                 f"The catalog has none of the log's items, such as {ids[0]!r}. "
                 "Check that its item_id column uses the same ids."
             )
-        table = table.merge(catalog, how="left", on="item_id")
     table = table.reindex(columns=["item_id", "name", "category"]).astype("string")
     table = table.fillna({"name": table["item_id"], "category": ""})
     return Vocabulary(table.assign(train_clicks=train_clicks))

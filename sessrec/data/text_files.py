@@ -56,8 +56,10 @@ def _encoding_of(path: Path) -> str:
     with _unpacked(path) as stream:
         head, rest = stream.read(_BLOCK), stream.readline(_BLOCK)
     head += rest[: len(rest) // 2 * 2]  # So that no character is cut in two.
-    best = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1).best()
-    return best.encoding if best else "utf_8"
+    matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1)
+    names = [name for match in matches for name in match.could_be_from_charset] or ["utf_8"]
+    # The library may find the garbled reading of valid UTF-8 the more natural text.
+    return "utf_8" if names[0] == "cp1252" and "utf_8" in names else names[0]
 
 
 def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> tuple[str, int]:
