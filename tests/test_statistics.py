@@ -2,14 +2,19 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 from scipy import stats
 
 import sessrec
 from sessrec.evaluation.comparing import paired_differences
+from sessrec.evaluation.exporting import save
 from sessrec.evaluation.intervals import group_means
 from sessrec.evaluation.scores import Scores
 from sessrec.workspace.runs import Run
@@ -129,12 +134,81 @@ def test_ranks_are_kept_but_never_for_another_run_of_that_name(home, monkeypatch
     assert not sessrec.ranks("run").equals(first)
 
 
-def test_exports_keep_text_as_text():
-    table = pd.DataFrame(
-        {"a_b": ["=1+1", "@x", "007", "-5", "a|b <i> [c](d)", "50% & $x_1$"], "n": -1}
-    )
-    cells = [row[0] for row in csv.reader(io.StringIO(sessrec.export(table, "csv")))]
-    assert cells[1:5] == ["'=1+1", "'@x", "007", "-5"]
-    assert r"a\|b \<i> [c\](d)" in sessrec.export(table, "markdown")
-    latex = sessrec.export(table, "latex")
-    assert r"50\% \& \$x\_1\$" in latex and r"a\_b" in latex and " 007 " in latex
+AWKWARD = [
+    *("=1+1", "+x", "-x", "@x", "\t=x", "\n=x", "a\r=x", "007", "-5", "NA", 'say "hi", it\'s'),
+    *("<img src=x>", "&amp;", "[a](b)", "![a](b)", "[a][b]", "a|b", "a\\|b", "__init__", "*a*"),
+    *("`a`", "~~a~~", "50% & $x_1$ #{^}", "\\input{x}", "[1]", "a--b", "two\nlines", "\x01"),
+]
+names = st.lists(st.sampled_from([*AWKWARD, *"_*\\[]() a"]), min_size=1, max_size=4).map("".join)
+name_lists = st.lists(names, min_size=1, max_size=5, unique=True)
+
+
+def square(names):
+    """Each name as a header, and in columns of every kind that can hold text."""
+    kinds = ["str", "string", "category", object]
+    columns = {name: pd.Series(names, dtype=kinds[at % 4]) for at, name in enumerate(names)}
+    return pd.DataFrame(columns), [names, *([name] * len(names) for name in names)]
+
+
+@given(name_lists)
+@example(AWKWARD)
+def test_csv_holds_no_formula(names):
+    table, expected = square(names)
+    found = csv.reader(io.StringIO(sessrec.export(table, "csv"), newline=""))
+    assert list(found) == [
+        ["'" * (cell[0] in "=+-@\t\r\n" and not cell[1:].isdigit()) + cell for cell in row]
+        for row in expected
+    ]
+
+
+@given(name_lists)
+@example(AWKWARD)
+def test_markdown_renders_as_the_names_themselves(names):
+    table, expected = square(names)
+    parsed = MarkdownIt("js-default", {"html": True}).parse(sessrec.export(table, "markdown"))
+    cells = [token.children for token in parsed if token.type == "inline"]
+    assert {span.type for cell in cells for span in cell} <= {"text"}
+    assert ["".join(span.content for span in cell) for cell in cells] == [
+        " ".join(cell.replace("\x01", " ").split()) for row in expected for cell in row
+    ]
+
+
+def test_markdown_links_no_bare_address():
+    table = pd.DataFrame({"recall@20 of a_b": ["https://www.example.org"]})
+    header, _, row = sessrec.export(table, "markdown").splitlines()
+    assert "recall@20 of a_b" in header and r"https\://www\.example.org" in row
+
+
+@given(name_lists)
+@example(AWKWARD)
+def test_latex_holds_no_command(names):
+    _, _, header, _, *rows, _, _ = sessrec.export(square(names)[0], "latex").splitlines()
+    harmless = r"\\(textbackslash|textasciitilde|textbar|\^)\{\}|\\ensuremath\{[<>]\}|\\[&%$#_{}]"
+    assert len(rows) == len(names)
+    for row in (header, *rows):
+        assert not re.search(r"^\s*[\[*]|--", row)
+        left = re.sub(harmless + r"|\{\}", "", row.removesuffix(r"\\"))
+        assert re.findall(r"[\\&%$#_{}^~|<>]", left) == ["&"] * (len(names) - 1)
+
+
+@pytest.mark.parametrize("format", ["csv", "markdown", "latex"])
+def test_exports_show_gaps_as_blanks_and_may_be_empty(format):
+    table = pd.DataFrame({"item": ["007", None], "gap": pd.array([None, None], "string")})
+    table = table.assign(rank=pd.array([None, -1], "Int64"), score=[0.5, np.nan])
+    body = sessrec.export(table, format).split("score")[1]
+    assert re.findall(r"-?[\d.]+|nan|NA|None", body) == ["007", "0.5", "-1"]
+    assert "score" in sessrec.export(table[:0], format)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_a_table_that_does_not_fit_leaves_the_folder_as_it_was(tmp_path, name):
+    resource = pytest.importorskip("resource")
+    save(pd.DataFrame({"a": [1]}), path := tmp_path / name)
+    before, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        with pytest.raises(sessrec.SessrecError, match=f"Cannot write .*{name}.*Free some space"):
+            save(pd.DataFrame({"a": np.arange(9999) / 7}), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before

@@ -1,6 +1,8 @@
-"""Tables as text for other programs. Users' text stays text in each of them."""
+"""Tables as text for other programs, and for people. Users' text stays text in each form."""
 
+import csv
 import json
+import os
 import re
 import tempfile
 from collections.abc import Sequence
@@ -12,8 +14,18 @@ import pandas as pd
 from sessrec.errors import SessrecError
 
 # What a spreadsheet would run. A plain number such as -5 is safe.
-_FORMULA = r"(?![-+]?\d*\.?\d+([eE][-+]?\d+)?$)[-+=@\t\r]"
-_MARKDOWN = re.compile(r"[\\`*|<&~$]|(?<!\w)_|_(?!\w)|\](?=[(\[])")
+_FORMULA = re.compile(r"(?![-+]?\d*\.?\d+([eE][-+]?\d+)?\Z)[-+=@\t\r\n]")
+_MARKDOWN = re.compile(
+    r"[\\`*|<&~$]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # Between letters, an underscore is no emphasis.
+    r"|\](?=[(\[])"  # Links and images,
+    r"|:(?=//)|(?<=www)\.",  # and bare addresses.
+    re.IGNORECASE,
+)
+# What tabulate leaves: a row's first [ or * would belong to the line before, | prints as a dash,
+# and pairs such as -- and !` print as one sign.
+_LATEX = {r"(?m)^ (?=[\[*])": " {}", r"\|": r"\\textbar{}", r"([-`',])(?=\1)|[!?](?=`)": r"\g<0>{}"}
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
 def export(table: pd.DataFrame, format: str) -> str:
@@ -24,51 +36,82 @@ def export(table: pd.DataFrame, format: str) -> str:
     '=1+1
     -5
     """
-    if format == "csv":
-        safe = table.rename(columns=_defused)
-        for name in safe.select_dtypes(exclude=["number", "bool"]):
-            safe[name] = safe[name].map(_defused, na_action="ignore")
-        return safe.to_csv(index=False, lineterminator="\n")
-    if format not in ("markdown", "latex"):
+    writers = {"csv": _csv, "markdown": _markdown, "latex": _latex}
+    if format not in writers:
         raise SessrecError(f"There is no format {format!r}. Use csv, markdown or latex.")
-    from tabulate import tabulate
-
-    cells = table.astype(object).map(_shown)
-    if format == "markdown":
-        cells = cells.map(lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
-    style = "github" if format == "markdown" else "latex_booktabs"
-    text = tabulate(cells.to_numpy().tolist(), list(table.columns), style, disable_numparse=True)
-    if format == "latex":
-        text = re.sub(r"(?m)^ \[", " {}[", text)  # Or the line before takes it for an argument.
-    return text + "\n"
+    return writers[format](table)
 
 
 def save(table: pd.DataFrame, path: Path) -> None:
     """As Parquet or CSV, by the path's ending. The file appears whole or not at all."""
     try:
         with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-            draft = Path(scratch, path.name)
-            if path.suffix == ".parquet":
-                table.to_parquet(draft, index=False, compression="zstd")
-            else:
-                draft.write_text(export(table, "csv"), encoding="utf-8", newline="")
+            with (draft := Path(scratch, path.name)).open("wb") as file:
+                if path.suffix == ".parquet":
+                    table.to_parquet(file, index=False, compression="zstd")
+                else:
+                    file.write(_csv(table).encode())
+                file.flush()
+                os.fsync(file.fileno())  # Some disks only say now that they are full.
             draft.replace(path)
     except OSError as error:
         raise SessrecError(
-            f"Cannot write {path} ({error}). Free some space, or choose another place."
+            f"Cannot write {path} ({error.strerror or error}). "
+            "Free some space, or choose another place."
         ) from error
+
+
+def _csv(table: pd.DataFrame) -> str:
+    columns = [_defused_column(column) for _, column in table.items()]
+    safe = pd.DataFrame(dict(enumerate(columns))).set_axis(table.columns.map(_defused), axis=1)
+    text = safe.to_csv(index=False, lineterminator="\n")
+    if "\r" in text:  # Python 3.11 leaves it unquoted, and what follows would start a new row.
+        return safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    return text
+
+
+def _defused_column(column: "pd.Series[Any]") -> Any:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.array
+    if isinstance(column.dtype, pd.StringDtype):  # Names repeat, and this checks each only once.
+        codes, names = column.factorize()
+        return pd.Series(names).map(_defused).array.take(codes, allow_fill=True)
+    return column.astype(object).map(_defused).array
 
 
 def _defused(cell: Any) -> Any:
     if isinstance(cell, list):
         return json.dumps(cell, ensure_ascii=False)
-    return "'" + cell if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    rows = [[_MARKDOWN.sub(r"\\\g<0>", cell) for cell in row] for row in _rows(table)]
+    return _tabulated(rows, "github")
+
+
+def _latex(table: pd.DataFrame) -> str:
+    text = _tabulated(_rows(table), "latex_booktabs")
+    for pattern, replacement in _LATEX.items():
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def _tabulated(rows: list[list[str]], style: str) -> str:
+    from tabulate import tabulate
+
+    return tabulate(rows[1:], rows[0], style, disable_numparse=True) + "\n"
+
+
+def _rows(table: pd.DataFrame) -> list[list[str]]:
+    """The header and then each row, with every cell on one line."""
+    return [list(map(_shown, row)) for row in (table.columns, *table.astype(object).to_numpy())]
 
 
 def _shown(cell: Any) -> str:
     if isinstance(cell, float):
         return "" if pd.isna(cell) else f"{cell:.4g}"
-    return "" if cell is None or cell is pd.NA else " ".join(str(cell).split())
+    return "" if cell is None or cell is pd.NA else _BREAKS.sub(" ", str(cell)).strip()
 
 
 def with_interval(table: pd.DataFrame, column: str, signed: bool = False) -> list[str]:
