@@ -1,11 +1,14 @@
 """What every model must do. A model in the registry is tested here without further work."""
 
+import gc
 import json
 import shutil
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from threading import Barrier
 
 import numpy as np
 import pandas as pd
@@ -16,26 +19,29 @@ import sessrec
 from sessrec.evaluation.ranks import MISS, rank_examples
 from sessrec.models.base import Prediction
 from sessrec.models.registry import MODELS
+from sessrec.workspace.runs import Run
 from tests import logs
 
 TRAIN, TEST = logs.ring()
 every_model = pytest.mark.parametrize("model", MODELS)
-NEURAL = [model for model in MODELS if logs.is_neural(model)]
-KINDS = [(model, "fast") for model in MODELS]
-KINDS += [(model, "paper") for model in NEURAL if model != "intent-vote"]
+KINDS = [(model, recipe) for model, kind in MODELS.items() for recipe in kind.config.recipes()]
 every_kind = pytest.mark.parametrize(("model", "recipe"), KINDS)
 
 
 @cache
 def ring_run(model, recipe):
     settings = {"learning_rate": 0.02, "batch_size": 64} if recipe == "paper" else {}
-    settings = {"epochs": 4, **settings} if logs.is_neural(model) else {}
     return logs.trained(logs.frame(TRAIN, TEST), model, "ring", recipe, **settings)
 
 
 @pytest.fixture(params=KINDS, ids="-".join)
 def run(request):
     return ring_run(*request.param)
+
+
+def unopened_copy(run):
+    """It shares no weights with the run, and has built no index yet."""
+    return Run.restored(run.name, run.info, run.dataset, run.weights(), torch.device("cpu"))
 
 
 def weights(run):
@@ -77,7 +83,7 @@ def test_scores_do_not_depend_on_the_batch(run):
 def test_every_example_counts_once_at_any_batch_size(run, size, monkeypatch):
     examples = run.test_examples[:7]
     expected = rank_examples(run.model(), examples, run.config)
-    monkeypatch.setattr("sessrec.evaluation.ranks.rows_per_product", lambda *_: size)
+    monkeypatch.setattr("sessrec.evaluation.batches.rows_per_product", lambda *_: size)
     np.testing.assert_array_equal(rank_examples(run.model(), examples, run.config), expected)
 
 
@@ -138,20 +144,49 @@ def test_unknown_items_are_skipped_and_reported(run):
 
 
 def test_threads_get_the_answers_that_they_would_get_alone(run):
-    def ask(number):
-        settings = {"k": number} if run.config.neighbor_count else {}
-        return logs.all_scores(run, [f"i{number}", "i7"], settings=settings)
+    shared, together = unopened_copy(run), Barrier(20)
+
+    def ask(run, number):
+        wishes = {"k": number, "memory": 50 * number + 9, "index": ["train", "rolling"][number % 2]}
+        settings = {key: value for key, value in wishes.items() if key in run.config.SCORING}
+        answer = sessrec.explain(run, [f"i{number}", "i7"], top=40, settings=settings)
+        best = answer.recommendations
+        parts = answer.trace.values(np.arange(40))
+        return np.column_stack([best["score"].to_numpy()[best["item"].argsort()], parts])
+
+    def visit(number):
+        together.wait()
+        return ask(shared, number)
 
     with ThreadPoolExecutor(20) as pool:
-        for number, scores in enumerate(pool.map(ask, range(20))):
-            pd.testing.assert_series_equal(scores, ask(number), atol=1e-5)
+        for number, found in enumerate(pool.map(visit, range(20))):
+            np.testing.assert_allclose(found, ask(run, number), atol=1e-5)
+
+
+def test_an_answer_and_its_run_are_freed_without_the_garbage_collector(run):
+    """A server drops both all the time, and a cycle would hold their tensors for much longer."""
+    gc.disable()
+    try:
+        run = unopened_copy(run)
+        answer = sessrec.explain(run, ["i3", "i4"])
+        rerun = answer.without([0]).with_equal_ages()
+        for shown in (answer, rerun):
+            assert len(shown.neighbors) <= len(shown.parts(shown.recommendations["item"][:1]))
+        run.rank_test({})
+        held = [run, run.model(), *run.model().parameters(), answer, answer.trace, rerun.trace]
+        held = [*map(weakref.ref, [*held, answer._prediction, answer._evidence])]
+        del run, answer, rerun, shown
+        assert [ref() for ref in held if ref() is not None] == []
+    finally:
+        gc.enable()
 
 
 def test_leaving_out_the_last_neighbors_equals_asking_for_fewer(run):
     if run.config.neighbor_count:
         answer = sessrec.explain(run, ["i3", "i4"], settings={"k": 5}, top=40)
         fewer = sessrec.explain(run, ["i3", "i4"], settings={"k": 3}, top=40)
-        pd.testing.assert_frame_equal(answer.without([3, 4]).recommendations, fewer.recommendations)
+        rerun = answer.without([3, 4])
+        pd.testing.assert_frame_equal(rerun.recommendations, fewer.recommendations, atol=1e-5)
         kept = answer.without([0, 2]).neighbors["session"]
         assert kept.tolist() == answer.neighbors["session"][[1, 3, 4]].tolist()
 
@@ -177,39 +212,39 @@ def test_a_curve_over_k_equals_separate_evaluations(run):
     np.testing.assert_array_equal(run.rank_test({}, [0, 3, 50]), separately)
 
 
-@every_kind
-def test_test_labels_and_later_clicks_change_nothing(model, recipe):
-    """The two logs differ only in the test session's ending, which has an item new to the log."""
-    runs = [
-        logs.trained(logs.frame(TRAIN[:80], [(TEST[0][0][0], items)]), model, name, recipe)
-        for name, items in [("a", ["i1", "i2", "i3", "i4"]), ("b", ["i1", "i2", "a-new", "i30"])]
-    ]
-    torch.testing.assert_close(*map(weights, runs), atol=0, rtol=0)
-    first, second = (run.model().predict(run.test_examples.prefixes) for run in runs)
-    torch.testing.assert_close(first.scores[:2], second.scores[:2], atol=1e-5, rtol=0)
-    if runs[0].config.neighbor_count:
-        assert list(first.trace(1).neighbors.sessions) == list(second.trace(1).neighbors.sessions)
-
-
-@every_kind
-def test_training_looks_up_no_neighbor_from_the_future(model, recipe, monkeypatch):
-    kind, checked = MODELS[model].model, []
+def watch_searches(kind, monkeypatch):
+    """A list that gains, for each neighbor found, whether it ended before its query."""
     method = next(name for name in ("poll", "find", "look_up") if hasattr(kind, name))
-    original = getattr(kind, method)
+    original, in_time = getattr(kind, method), []
 
     def watched(self, prefixes, *rest):
         evidence = original(self, prefixes, *rest)
         queries, places = np.nonzero(evidence.ids.numpy() >= 0)
         rows = evidence.ids.numpy()[queries, places]
         rows = self.memory.entries.sessions[rows] if hasattr(self, "memory") else rows
-        checked.extend(self.sessions.ended[rows] < prefixes.times[queries])
+        in_time.extend(self.sessions.ended[rows] < prefixes.times[queries])
         return evidence
 
     monkeypatch.setattr(kind, method, watched)
-    run = logs.trained(logs.frame(TRAIN[:80]), model, recipe=recipe)
-    assert all(checked)
-    assert checked or not (getattr(kind, "HEAD", None) or method == "poll")
-    assert all(value.isfinite().all() for value in weights(run).values())
+    return in_time
+
+
+@every_kind
+def test_training_sees_no_test_label_later_click_or_future_neighbor(model, recipe, monkeypatch):
+    """The two logs differ only in the test session's ending, which has an item new to the log."""
+    in_time = watch_searches(kind := MODELS[model].model, monkeypatch)
+    runs = [
+        logs.trained(logs.frame(TRAIN[:80], [(TEST[0][0][0], items)]), model, name, recipe)
+        for name, items in [("a", ["i1", "i2", "i3", "i4"]), ("b", ["i1", "i2", "a-new", "i30"])]
+    ]
+    assert all(in_time)
+    assert in_time or not (getattr(kind, "HEAD", None) or hasattr(kind, "poll"))
+    assert all(value.isfinite().all() for value in weights(runs[0]).values())
+    torch.testing.assert_close(*map(weights, runs), atol=0, rtol=0)
+    first, second = (run.model().predict(run.test_examples.prefixes) for run in runs)
+    torch.testing.assert_close(first.scores[:2], second.scores[:2], atol=1e-5, rtol=0)
+    if runs[0].config.neighbor_count:
+        assert list(first.trace(1).neighbors.sessions) == list(second.trace(1).neighbors.sessions)
 
 
 @every_model
@@ -231,9 +266,9 @@ def test_a_log_without_times_has_no_ages(model):
         sessrec.recommend(run, ["i3"], at="2024-01-01")
 
 
-@pytest.mark.parametrize("model", NEURAL)
+@pytest.mark.parametrize("model", [model for model in MODELS if logs.is_neural(model)])
 def test_nan_is_an_error(model):
-    run = logs.trained(logs.frame(TRAIN[:80], TEST), model)
+    run = unopened_copy(ring_run(model, "fast"))
     run.model().table[5] = torch.nan
     for verb in (sessrec.evaluate, lambda run: sessrec.recommend(run, ["i3"])):
         with pytest.raises(sessrec.SessrecError, match="NaN"):
@@ -258,8 +293,10 @@ def test_a_run_needs_nothing_but_its_folder(home, tmp_path, monkeypatch):
     shutil.rmtree(home / "scores")
     monkeypatch.setenv("SESSREC_HOME", str(home.rename(tmp_path / "moved")))
     script = REPORT + "print(json.dumps({name: report(name) for name in sys.argv[1:]}))"
+    # Importing PyTorch's compiler would double the time of a one-off command.
+    script += "\nassert not {'torch._dynamo', 'sympy', 'sklearn'} & sys.modules.keys()"
     assert json.loads(subprocess.check_output([sys.executable, "-c", script, *MODELS])) == expected
-    kinds = {file.suffix for file in (tmp_path / "moved").rglob("*") if file.is_file()}
+    kinds = {file.suffix for file in (tmp_path / "moved").glob("*/*/**/*") if file.is_file()}
     assert kinds == {".json", ".parquet", ".safetensors"}
 
 

@@ -1,6 +1,7 @@
 """Each hand-tuned routine against the plain library call that it stands for."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +16,7 @@ from sessrec.models.gru import gru_states
 from sessrec.models.layout import layouts
 from sessrec.models.tensors import dot_products, dropout, top_scores
 from sessrec.neighbors.kernels import kth_largest
+from sessrec.neighbors.once import once
 from sessrec.neighbors.threads import in_threads
 
 
@@ -86,3 +88,45 @@ def test_threads_cover_every_row_and_leave_the_thread_count_alone():
     assert counts == [torch.get_num_threads()] * 2
     with pytest.raises(ZeroDivisionError):
         in_threads(lambda rows: 1 / (rows.start - 10), 25, 10)
+
+
+def test_many_callers_at_once_leave_the_thread_count_alone():
+    def call(_):
+        seen = np.zeros(25)
+        in_threads(lambda rows: seen[rows].__iadd__(1), 25, 10)
+        return seen
+
+    with ThreadPoolExecutor(20) as pool:
+        assert (np.array(list(pool.map(call, range(60)))) == 1).all()
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == torch.get_num_threads()
+
+
+class Lazy:
+    def __init__(self, compute):
+        self.compute = compute
+
+    @once
+    def value(self):
+        return self.compute()
+
+
+def test_once_computes_for_one_thread_of_an_object_and_for_all_objects_together():
+    asking, computing = threading.Barrier(20), threading.Barrier(2, timeout=60)
+    lazies = [Lazy(lambda: [computing.wait()]) for _ in range(2)]
+
+    def ask(number):
+        asking.wait()
+        return lazies[number % 2].value
+
+    with ThreadPoolExecutor(20) as pool:
+        assert len({*map(id, list(pool.map(ask, range(20))))}) == 2
+    assert list(vars(lazies[0])) == ["compute", "value"]
+
+
+def test_once_tries_again_after_a_failure():
+    divisors = [2, 0]
+    lazy = Lazy(lambda: 1 / divisors.pop())
+    with pytest.raises(ZeroDivisionError):
+        _ = lazy.value
+    assert lazy.value == lazy.value == 0.5

@@ -1,5 +1,7 @@
 """The indexes, against hand-worked cases and brute force."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -86,3 +88,20 @@ def test_candidates_go_by_intent_rank_then_recency_then_filler(size, candidates,
     windows = memory.windows(np.array([9.0]), size)
     found = memory.search(same[:1], np.array([[1, 2]]), windows, Encoded.of(0, same), candidates, 9)
     assert found.ids[0].tolist() == sorted(expected, reverse=True)
+
+
+def test_threads_that_ask_for_a_larger_memory_share_one_encoding(monkeypatch):
+    run = logs.trained(logs.frame(*logs.ring(100)), "icm-sr", memory=20)
+    encode, encoded = run.model().encode, []
+
+    def counted(prefixes):
+        encoded.append(len(prefixes))
+        return encode(prefixes)
+
+    def ask(_):
+        return sessrec.explain(run, ["i3"], settings={"memory": "all"}).trace.neighbors.funnel[0]
+
+    monkeypatch.setattr(run.model(), "encode", counted)
+    with ThreadPoolExecutor(20) as pool:
+        (memory,) = set(pool.map(ask, range(20)))
+    assert sorted(encoded) == [1] * 20 + [memory.entries] and memory.entries > 20

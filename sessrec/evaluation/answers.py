@@ -3,7 +3,6 @@
 import copy
 import itertools
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,13 @@ from sessrec.data.arrays import Ints, Singles
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Prefixes
 from sessrec.errors import SessrecError
-from sessrec.evaluation.lists import Choice, top_lists
+from sessrec.evaluation.lists import Choice
 from sessrec.evaluation.ranks import MISS, ranks_in
 from sessrec.models.base import Evidence, Prediction, Recommender
 from sessrec.models.config import Config
 from sessrec.models.counting import popular
 from sessrec.models.trace import Trace
+from sessrec.neighbors.once import once
 
 _TEXT = pd.StringDtype(na_value=np.nan)
 
@@ -54,7 +54,7 @@ class Answer:
     def _rerun(self, edit: Callable[[Evidence], Evidence]) -> "Answer":
         twin = copy.copy(self)
         for name, member in vars(Answer).items():
-            if isinstance(member, cached_property):
+            if isinstance(member, once):
                 vars(twin).pop(name, None)
         twin._evidence = self._evidence and edit(self._evidence)
         return twin
@@ -67,17 +67,16 @@ class Answer:
         """A real rerun with the same neighbors, which the model takes all to be equally old."""
         return self._rerun(Evidence.with_equal_ages)
 
-    @cached_property
+    @once
     @torch.inference_mode()
     def _prediction(self) -> Prediction:
         if self._evidence:
             return self._model.decide(self._evidence)
         return popular(self._dataset.items.train_clicks)
 
-    @cached_property
+    @once
     def _best(self) -> tuple[Ints, Singles]:
-        barred = self._choice.barred(self._prefix, self._model.item_count)
-        items, scores = top_lists(self._prediction, self._choice.top, barred)
+        items, scores = self._choice.lists(self._prediction, self._prefix)
         return items[scores > -np.inf], scores[scores > -np.inf]
 
     @property
@@ -105,11 +104,11 @@ class Answer:
             )
         return " ".join(sentences) or None
 
-    @cached_property
+    @once
     def trace(self) -> Trace:
         return self._prediction.trace(0)
 
-    @cached_property
+    @once
     def recommendations(self) -> pd.DataFrame:
         """`rank`, `item`, `name`, `category` and `score`, best first."""
         return self._ranked(*self._best)
@@ -119,7 +118,7 @@ class Answer:
         rank = ranks_in(self._prediction, self._dataset.items.numbers([item]))[0]
         return None if rank == MISS else int(rank)
 
-    @cached_property
+    @once
     def intent(self) -> pd.DataFrame:
         """The intent items, in the form of `recommendations`. Empty if the model has none."""
         intent = self.trace.intent
@@ -127,7 +126,7 @@ class Answer:
             return self._ranked(np.empty(0, np.int64), np.empty(0, np.float32))
         return self._ranked(intent.items, intent.scores)
 
-    @cached_property
+    @once
     def neighbors(self) -> pd.DataFrame:
         """One row for each neighbor, best first. Empty if there are none."""
         found = self.trace.neighbors
@@ -192,7 +191,7 @@ class Answer:
         }
         return pd.DataFrame(columns, copy=False)
 
-    @cached_property
+    @once
     def _session_ids(self) -> ExtensionArray:
         found = self.trace.neighbors
         numbers = self._model.sessions.numbers[found.sessions if found else []]

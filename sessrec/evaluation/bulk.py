@@ -1,27 +1,24 @@
 """Recommendations for many sessions at once, in the user's own ids."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-from sessrec.data.arrays import Floats, Ints, offsets_of, slices
+from sessrec.data.arrays import Floats, Ints, offsets_of
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Prefixes
-from sessrec.evaluation.lists import Choice, top_lists
+from sessrec.evaluation.batches import in_batches
+from sessrec.evaluation.lists import Choice
 from sessrec.models.base import Prediction, Recommender
 from sessrec.models.config import Config
 from sessrec.models.counting import popular
-from sessrec.models.tensors import rows_per_product
-from sessrec.neighbors.threads import in_threads
 from sessrec.progress import Progress
 
-_SESSIONS_PER_LOOKUP = 8192
 _NOTES = ["", "popular: no known item in the session", "popular: no vote"]
 
 
-@torch.inference_mode()
 def recommend_all(
     model: Recommender[Any],
     trained_on: Dataset,
@@ -40,24 +37,19 @@ def recommend_all(
     items, scores, notes = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.int8)
 
     def enter(rows: Ints, prediction: Prediction) -> None:
-        items[rows], scores[rows] = top_lists(
-            prediction, choice.top, choice.barred(prefixes[rows], model.item_count)
-        )
+        items[rows], scores[rows] = choice.lists(prediction, prefixes[rows])
         notes[rows] = 2 * (scores[rows] <= prediction.floor)
 
     if len(unknown := np.flatnonzero(prefixes.starts == prefixes.stops)):
         enter(unknown[:1], popular(trained_on.items.train_clicks))
         items[unknown], scores[unknown], notes[unknown] = items[unknown[0]], scores[unknown[0]], 1
-    answerable = np.flatnonzero(prefixes.starts < prefixes.stops)
-
-    def answer_group(rows: Ints) -> None:
-        evidence = model.look_up(prefixes[rows], settings)
-        size = rows_per_product(model.item_count, evidence.ids.device)
-        in_threads(lambda batch: enter(rows[batch], model.decide(evidence[batch])), len(rows), size)
-
-    for group in slices(len(answerable), _SESSIONS_PER_LOOKUP):
-        answer_group(answerable[group])
-        progress("Recommending", group.stop, len(answerable))
+    in_batches(
+        model,
+        prefixes,
+        settings,
+        lambda rows, evidence: enter(rows, model.decide(evidence)),
+        partial(progress, "Recommending"),
+    )
     sessions, places = np.nonzero(scores > -np.inf)
     return pd.DataFrame(
         {

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from sessrec.data.arrays import Floats
 from sessrec.errors import SessrecError
@@ -58,7 +58,7 @@ def paired_differences(
     deviations = pd.DataFrame(own - other).groupby(codes).std().to_numpy()
     with np.errstate(divide="ignore", invalid="ignore"):
         t = np.where(found.mean == 0, 0, found.mean / deviations * np.sqrt(counts))
-    p = 2 * special.stdtr(counts - 1, -np.abs(t))
+    p = 2 * scipy.special.stdtr(counts - 1, -np.abs(t))
 
     rows = [(*pair, metric, label) for pair in pairs for metric in metrics for label in labels]
     table = pd.DataFrame(rows, columns=["run", "against", "metric", by or "group"])

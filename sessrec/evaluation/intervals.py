@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from sessrec.data.arrays import Floats, Ints, slices
 
@@ -27,7 +27,7 @@ def group_means(values: Floats, sessions: Ints, groups: Ints) -> Estimates:
     counted = np.column_stack([values, np.ones(len(values))])
     session_count, group_count, width = sessions.max() + 1, groups.max() + 1, counted.shape[1]
     cells = (groups[:, None] * width + np.arange(width)).ravel()
-    sums = sparse.csr_array(
+    sums = scipy.sparse.csr_array(
         (counted.ravel(), (cells, sessions.repeat(width))), (group_count * width, session_count)
     )
     random = np.random.default_rng(0)

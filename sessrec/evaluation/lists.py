@@ -8,7 +8,7 @@ from torch import Tensor
 from sessrec.data.arrays import Flags, Ints, Singles
 from sessrec.data.sessions import Prefixes
 from sessrec.errors import SessrecError
-from sessrec.models.base import Prediction
+from sessrec.models.base import Prediction, Shortlist
 from sessrec.models.tensors import to_device, to_host
 from sessrec.neighbors.kernels import compiled
 
@@ -34,39 +34,42 @@ class Choice:
         if self.top < 1:
             raise SessrecError(f"--top is {self.top}. Ask for at least 1 item.")
 
-    def barred(self, prefixes: Prefixes, item_count: int) -> Flags | None:
-        """[queries or 1, items], or None if every item is welcome."""
-        if not self.exclude_seen:
-            return None if self.is_barred is None else self.is_barred[None]
-        is_seen = np.zeros((len(prefixes), item_count), bool)
-        is_seen[prefixes.clicks()] = True
-        return is_seen if self.is_barred is None else is_seen | self.is_barred
+    def lists(self, prediction: Prediction, prefixes: Prefixes) -> tuple[Ints, Singles]:
+        """[queries, top] items and their scores. Barred items come last, with a score of -inf."""
+        if self.is_barred is None and not self.exclude_seen:
+            return top_lists(prediction, self.top)
+        scores = prediction.scores.clone()
+        if self.is_barred is not None:
+            scores.T[to_device(np.flatnonzero(self.is_barred), scores.device)] = -np.inf
+        if self.exclude_seen:
+            scores[tuple(to_device(index, scores.device) for index in prefixes.clicks())] = -np.inf
+        return _best_of(scores, self.top)
 
 
-def top_lists(
-    prediction: Prediction, count: int, barred: Flags | None = None
-) -> tuple[Ints, Singles]:
-    """[queries, count] items and their scores. Barred items come last, with a score of -inf."""
-    if barred is not None:
-        whole = prediction.scores
-        return best_of(whole.masked_fill(to_device(barred, whole.device), -np.inf), count)
-    if prediction.shortlist is None or prediction.shortlist.items.shape[1] < count:
-        return best_of(prediction.scores, count)
-    items, scores, ceiling = map(to_host, prediction.shortlist)
+def read_shortlist(shortlist: Shortlist) -> tuple[Ints, Singles, Singles]:
+    """Its fields on the host, with a score of -inf for the padding."""
+    items, scores, ceiling = map(to_host, shortlist)
     reject_nan(bool(np.isnan(scores).any()))
-    scores = np.where(items >= 0, scores, -np.inf)
+    return items, np.where(items >= 0, scores, -np.inf), ceiling
+
+
+def top_lists(prediction: Prediction, count: int) -> tuple[Ints, Singles]:
+    """[queries, count] items and their scores."""
+    if prediction.shortlist is None or prediction.shortlist.items.shape[1] < count:
+        return _best_of(prediction.scores, count)
+    items, scores, ceiling = read_shortlist(prediction.shortlist)
     order = np.lexsort((items, -scores))[:, :count]
-    items, scores = (np.take_along_axis(column, order, 1) for column in (items, scores))
+    items, scores = np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
     if len(unsettled := np.flatnonzero(scores[:, -1:] <= ceiling)):
         rows = to_device(unsettled, prediction.shortlist.items.device)
-        found = best_of(prediction.score_rows(rows), count)
+        found = _best_of(prediction.score_rows(rows), count)
         if found[0].shape[1] < count:  # The catalog is that small, so every query is unsettled.
             return found
         items[unsettled], scores[unsettled] = found
     return items, scores
 
 
-def best_of(scores: Tensor, count: int) -> tuple[Ints, Singles]:
+def _best_of(scores: Tensor, count: int) -> tuple[Ints, Singles]:
     """The same, of [queries, items] scores."""
     count = min(count, scores.shape[1])
     if scores.is_cpu and count <= _LONGEST_INSERTION:

@@ -1,28 +1,27 @@
 """Where an item stands among all items. Of equal scores, the lower item number goes first."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sessrec.data.arrays import Flags, Ints, Singles, slices
+from sessrec.data.arrays import Codes, Flags, Ints, Singles
 from sessrec.data.sessions import Examples
-from sessrec.evaluation.lists import reject_nan, top_lists
-from sessrec.models.base import Prediction, Recommender
+from sessrec.evaluation.batches import in_batches
+from sessrec.evaluation.lists import read_shortlist, reject_nan, top_lists
+from sessrec.models.base import Evidence, Prediction, Recommender
 from sessrec.models.config import Config
-from sessrec.models.tensors import rows_per_product, to_device, to_host
+from sessrec.models.tensors import to_device, to_host
 from sessrec.neighbors.kernels import compiled
-from sessrec.neighbors.threads import in_threads
 from sessrec.progress import Progress, silent
 
 MISS = np.iinfo(np.int64).max
 """The rank of a target that the model cannot recommend."""
 
 LIST_LENGTH = 20
-
-_NEIGHBORS_PER_LOOKUP = 2**22
 
 
 def ranks_of(scores: Tensor, targets: Ints, floor: float = -np.inf) -> Ints:
@@ -46,31 +45,31 @@ def _count_ahead(scores: Tensor, targets: Ints) -> Ints:
 
 def _count_ahead_on_cpu(scores: Tensor, targets: Ints) -> Ints:
     """The same in one pass: on a CPU, PyTorch's comparisons cost more than the scores did."""
-    return _count_by_item(to_host(scores.T.contiguous()), targets)
+    by_item = to_host(scores.T.contiguous())
+    own = by_item[targets, np.arange(len(targets))]
+    # In 32 bits, one instruction takes as many targets and counts as it does scores.
+    ahead, broken = _count_by_item(by_item, own, targets.astype(np.int32))
+    return np.where(broken, -1, ahead.astype(np.int64))
 
 
 @compiled
-def _count_by_item(scores: Singles, targets: Ints) -> Ints:
-    """`scores` are [items, queries]."""
-    own = np.array([scores[targets[query], query] for query in range(len(targets))])
-    narrow = targets.astype(np.int32)  # So that one instruction takes as many as it does scores.
-    ahead, broken = np.zeros_like(narrow), np.zeros_like(narrow)
+def _count_by_item(scores: Singles, own: Singles, targets: Codes) -> tuple[Codes, Codes]:
+    """From [items, queries] scores: the items ahead of each target, and whether any is NaN."""
+    ahead, broken = np.zeros(len(own), np.int32), np.zeros(len(own), np.int32)
     for item in range(len(scores)):
         for query in range(len(own)):
             score = scores[item, query]
-            wins_tie = (score == own[query]) & (np.int32(item) < narrow[query])
+            wins_tie = (score == own[query]) & (np.int32(item) < targets[query])
             ahead[query] += (score > own[query]) | wins_tie
             broken[query] |= score != score
-    return np.where(broken, -1, ahead.astype(np.int64))
+    return ahead, broken
 
 
 def ranks_in(prediction: Prediction, targets: Ints) -> Ints:
     """Each query's target's place among all items, from 1."""
     if prediction.shortlist is None:
         return ranks_of(prediction.scores, targets, prediction.floor)
-    items, scores, ceiling = map(to_host, prediction.shortlist)
-    reject_nan(bool(np.isnan(scores).any()))
-    scores = np.where(items >= 0, scores, -np.inf)
+    items, scores, ceiling = read_shortlist(prediction.shortlist)
     own = np.where(items == targets[:, None], scores, -np.inf).max(1, keepdims=True)
     ranks: Ints = 1 + np.where(items < targets[:, None], scores >= own, scores > own).sum(1)
     if len(unsettled := np.flatnonzero(own <= ceiling)):
@@ -79,7 +78,6 @@ def ranks_in(prediction: Prediction, targets: Ints) -> Ints:
     return ranks
 
 
-@torch.inference_mode()
 def rank_examples(
     model: Recommender[Any],
     examples: Examples,
@@ -97,30 +95,16 @@ def rank_examples(
     # A prefix with no known item gets the popular items, and those are numbered in order.
     by_popularity = np.where(examples.targets < model.item_count, examples.targets + 1, MISS)
     ranks = np.tile(by_popularity, (len(ks), 1))
-    answerable = np.flatnonzero(examples.prefixes.stops > examples.prefixes.starts)
-    if listed is not None and len(answerable) < len(examples):
+    if listed is not None and (examples.prefixes.stops == examples.prefixes.starts).any():
         listed[:, :LIST_LENGTH] = True
 
-    def rank_group(group: slice) -> None:
-        rows = answerable[group]
-        evidence = model.look_up(examples.prefixes[rows], settings)
+    def rank(rows: Ints, evidence: Evidence) -> None:
+        for place, k in enumerate(ks):
+            prediction = model.decide(evidence.nearest(k))
+            ranks[place, rows] = ranks_in(prediction, examples.targets[rows])
+            if listed is not None:
+                items, scores = top_lists(prediction, LIST_LENGTH)
+                listed[place, items[scores > prediction.floor]] = True
 
-        def rank_batch(batch: slice) -> None:
-            for place, k in enumerate(ks):
-                prediction = model.decide(evidence[batch].nearest(k))
-                ranks[place, rows[batch]] = ranks_in(prediction, examples.targets[rows[batch]])
-                if listed is not None:
-                    items, scores = top_lists(prediction, LIST_LENGTH)
-                    listed[place, items[scores > prediction.floor]] = True
-
-        size = rows_per_product(model.item_count, evidence.ids.device)
-        in_threads(
-            rank_batch,
-            len(rows),
-            size,
-            lambda done: progress("Ranking", group.start + done, len(answerable)),
-        )
-
-    for group in slices(len(answerable), _NEIGHBORS_PER_LOOKUP // max(*ks, 64)):
-        rank_group(group)
+    in_batches(model, examples.prefixes, settings, rank, partial(progress, "Ranking"))
     return ranks

@@ -1,7 +1,6 @@
 """How a run did on its test set: each example's rank, and what follows from those."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from sessrec.evaluation import metrics
 from sessrec.evaluation.intervals import group_means
 from sessrec.evaluation.ranks import LIST_LENGTH, MISS
 from sessrec.evaluation.slices import groups_of
+from sessrec.neighbors.once import once
 
 COVERAGE = f"coverage@{LIST_LENGTH}"
 
@@ -22,7 +22,7 @@ class Scores:
     coverage: float  # The share of the catalog that reaches any example's list.
     fingerprint: str  # Of the examples.
 
-    @cached_property
+    @once
     def sessions(self) -> Ints:
         return np.asarray(pd.factorize(self.examples["session"])[0])
 

@@ -4,7 +4,6 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -16,6 +15,7 @@ from sessrec.data.sessions import Prefixes, Sessions
 from sessrec.errors import SessrecError
 from sessrec.models.config import Config
 from sessrec.models.trace import Trace
+from sessrec.neighbors.once import once
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 
@@ -86,7 +86,7 @@ class Prediction:
     shortlist: Shortlist | None = None  # Spares most ranks a product with the whole catalog.
     floor: float = -np.inf  # The model recommends only what scores above this.
 
-    @cached_property
+    @once
     def scores(self) -> Tensor:
         """[queries, items]"""
         return self.score_rows(slice(None))

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
+import scipy
 import torch
 from pydantic import Field
-from scipy import sparse
 
 from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes
@@ -69,7 +69,7 @@ class ItemKnn(_Counting[ItemKnnConfig]):
         counts = np.diff(offsets)
         entries = np.repeat(counts + self.config.shrinkage, counts).astype(np.float32) ** -0.5
         shape = (self.item_count, len(self.sessions))
-        self._by_item = sparse.csr_array((entries, holders, offsets), shape)
+        self._by_item = scipy.sparse.csr_array((entries, holders, offsets), shape)
         self._by_session = self._by_item.T.tocsr()
 
     def decide(self, evidence: Evidence) -> Prediction:

@@ -60,10 +60,6 @@ class GruAndLastClick(Gru):
         return torch.stack([self.states(clicks, layout), clicks], 1).index_select(0, layout.last)
 
 
-def _sum_by_prefix(pairs: Tensor, layout: Layout) -> Tensor:
-    return pairs.new_zeros(len(layout.last), pairs.shape[1]).index_add_(0, layout.owners, pairs)
-
-
 class AdditiveAttention(nn.Module):
     """Sums values weighted by v . sigmoid(query + W value). NARM and STAMP take no softmax."""
 
@@ -73,10 +69,11 @@ class AdditiveAttention(nn.Module):
         self.score = nn.Linear(dim, 1, bias=False)
 
     def forward(self, queries: Tensor, values: Tensor, layout: Layout) -> Tensor:
+        """[prefixes, dim] from `queries` [prefixes, dim] and `values` [clicks, dim]."""
         hidden = queries.index_select(0, layout.owners)  # [pairs, dim]
         hidden += self.key(values).index_select(0, layout.attended)
         weights = self.score(hidden.sigmoid_())
-        return _sum_by_prefix(weights * values.index_select(0, layout.attended), layout)
+        return layout.sum_by_prefix(weights * values.index_select(0, layout.attended))
 
 
 class Narm(Gru):
@@ -111,7 +108,7 @@ class Stamp(Encoder):
 
     def forward(self, clicks: Tensor, layout: Layout) -> Tensor:
         last = clicks.index_select(0, layout.last)
-        total = _sum_by_prefix(clicks.index_select(0, layout.attended), layout)
+        total = layout.sum_by_prefix(clicks.index_select(0, layout.attended))
         queries = self.query(torch.cat([last, total / layout.counts[:, None]], 1))
         interest = self.attention(queries, clicks, layout)
         return torch.stack([self.latest(last), self.interest(interest)], 1).tanh()
@@ -125,7 +122,8 @@ class WeightedClicks(Gru):
 
     def __init__(self, dim: int) -> None:
         super().__init__(dim)
-        self.by_distance = nn.Parameter(-0.5 * torch.arange(self.WINDOW).log1p())
+        # Never on the meta device: see `fill_normal`.
+        self.by_distance = nn.Parameter(-0.5 * torch.arange(self.WINDOW, device="cpu").log1p())
         self.by_item = nn.Linear(dim, 1, bias=False)
 
     def forward(self, clicks: Tensor, layout: Layout) -> Tensor:
@@ -136,8 +134,8 @@ class WeightedClicks(Gru):
         weights = (
             (logits + self.by_distance.index_select(0, distances)[:, None]).clamp(-30, 30).exp()
         )
-        total = _sum_by_prefix(weights * clicks.index_select(0, attended), layout)
-        mean = total / _sum_by_prefix(weights, layout)
+        total = layout.sum_by_prefix(weights * clicks.index_select(0, attended))
+        mean = total / layout.sum_by_prefix(weights)
         latest = (
             values.index_select(0, layout.last) for values in (clicks, self.states(clicks, layout))
         )

@@ -12,11 +12,10 @@ def gru_states(gru: nn.GRU, clicks: Tensor, step_sizes: list[int]) -> Tensor:
     """[clicks, dim] the state after each click."""
     if clicks.is_cuda:
         # Autocast would hand cuDNN float16, whose gradients underflow.
+        packed = PackedSequence(clicks.float(), torch.tensor(step_sizes))
         with torch.autocast("cuda", enabled=False):
-            packed: PackedSequence = gru(PackedSequence(clicks.float(), torch.tensor(step_sizes)))[
-                0
-            ]
-        return packed.data
+            outputs: PackedSequence = gru(packed)[0]
+        return outputs.data
     input_weight, weight, input_bias, bias = gru.all_weights[0]
     inputs = functional.linear(clicks, input_weight, input_bias)
     states: Tensor = _Recurrence.apply(inputs, weight, bias, step_sizes)  # type: ignore[no-untyped-call]

@@ -60,6 +60,7 @@ class IntentVoteConfig(NeuralConfig):
         return recipe
 
     def without_neighbors(self) -> Self:
+        """The intent stays: here it is what gets scored, not only what retrieves."""
         return self.model_copy(update={"k": 0})
 
 

@@ -4,13 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sessrec.models.tensors import fill_normal
+
 _TINY = 1e-20
 
 
 class ItemTable(nn.Module):
     def __init__(self, count: int, dim: int, unit_length: bool, by_rows: bool) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.empty(count, dim).normal_(std=dim**-0.5))
+        self.weight = nn.Parameter(fill_normal(torch.empty(count, dim), dim**-0.5))
         self.unit_length = unit_length
         self.by_rows = by_rows
         """Whether `step` trains the table, and not an optimizer that goes over all of it."""

@@ -27,6 +27,10 @@ class Layout(NamedTuple):
     attended: Tensor  # [pairs] the click
     wiring: list[Tensor]  # Whatever else the encoder's `wire` derived from the above.
 
+    def sum_by_prefix(self, pairs: Tensor) -> Tensor:
+        """[pairs, any] -> [prefixes, any]"""
+        return pairs.new_zeros(len(self.last), pairs.shape[1]).index_add_(0, self.owners, pairs)
+
 
 Wire = Callable[..., tuple[Ints, ...]]
 
@@ -39,7 +43,7 @@ def layouts(
     Many batches reach the device in one copy, so that a step need not wait for the host.
     """
     for block in slices(len(prefixes), size * max(1, _PREFIXES_PER_UPLOAD // size)):
-        starts, stops = prefixes.starts[block], prefixes.stops[block]
+        starts, stops = prefixes.starts[block].copy(), prefixes.stops[block]
         packed = [
             _pack(prefixes.items, starts[batch], stops[batch] - starts[batch], window)
             for batch in slices(len(starts), size)
@@ -67,7 +71,8 @@ def _pack(
     # The longest lanes come first, so the lanes that reach a step are always the first ones.
     step_sizes = np.zeros(lengths.max() + 1, np.int64)
     for lane in range(lanes):
-        step_sizes[: longest[lane]] += 1
+        for step in range(longest[lane]):
+            step_sizes[step] += 1
     step_starts, next_place = step_sizes.cumsum() - step_sizes, step_sizes.copy()
     place_of = np.empty(lanes, np.int64)
     for lane in range(lanes):

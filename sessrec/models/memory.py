@@ -5,6 +5,7 @@ Equation numbers are ICM-SR's.
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from threading import Lock
 from typing import TypeVar
 
 import numpy as np
@@ -54,7 +55,8 @@ class MemoryModel(NeuralModel[MemoryConfigT]):
         """[prefixes, dim] what the memory stores, and compares by cosine."""
 
     @abstractmethod
-    def _gate_inputs(self, features: Tensor, current: Tensor, neighbor: Tensor) -> Tensor: ...
+    def _gate_inputs(self, features: Tensor, current: Tensor, neighbor: Tensor) -> Tensor:
+        """[queries, any] from the encoder's features and the two [queries, dim] vectors."""
 
     def _as_preferences(self, stored: Tensor) -> Tensor:
         """Stored vectors in the space of the items. It must be linear."""
@@ -65,7 +67,7 @@ class MemoryModel(NeuralModel[MemoryConfigT]):
         self.memory = IntentMemory(self.sessions, self.item_count)
         start = self.memory.windows(np.array([since]), self.config.window).starts[0]
         self._stored = self._encode_entries(int(start), len(self.memory.entries))
-        self._wider = (0, -1), self._stored
+        self._wider, self._widening = self._stored, Lock()
 
     @torch.no_grad()
     def _encode_entries(self, start: int, stop: int) -> tuple[Tensor, Encoded]:
@@ -74,15 +76,15 @@ class MemoryModel(NeuralModel[MemoryConfigT]):
         return vectors, Encoded.of(start, to_host(vectors))
 
     def _vectors_for(self, windows: Windows) -> tuple[Tensor, Encoded]:
-        start = int(windows.starts.min())
-        if start >= self._stored[1].first:
+        start, stop = int(windows.starts.min()), int(windows.stops.max())
+        if self._stored[1].covers(start, stop):
             return self._stored
         # The last of these may serve again: a user tries a larger memory on click after click.
-        (first, stop), vectors = self._wider
-        if self.training or not first <= start <= int(windows.stops.max()) <= stop:
-            first, stop = start, int(windows.stops.max())
-            self._wider = (first, stop), (vectors := self._encode_entries(first, stop))
-        return vectors
+        # It can be the whole log's, so threads wait for one copy and do not each make their own.
+        with self._widening:
+            if not self._wider[1].covers(start, stop):
+                self._wider = self._encode_entries(start, stop)
+            return self._wider
 
     def _recall(
         self,

@@ -13,9 +13,8 @@ from sessrec.models.base import Evidence, Prediction
 from sessrec.models.config import IndexKind, NeighborCount, NeuralConfig
 from sessrec.models.neural import NeuralModel
 from sessrec.models.session_votes import SessionVotes
-from sessrec.models.sknn import by_similarity
 from sessrec.models.tensors import to_device, to_host
-from sessrec.models.trace import Part, Trace
+from sessrec.models.trace import NeighborTrace, Part, Trace
 from sessrec.neighbors.session_index import SessionIndex
 
 _TINY = 1e-12
@@ -52,17 +51,14 @@ class RnnKnn(NeuralModel[RnnKnnConfig]):
 
     def decide(self, evidence: Evidence) -> Prediction:
         assert isinstance(evidence, _Weighted)
-        ids, cosines, share = (
-            to_host(evidence.ids),
-            to_host(evidence.similarity),
-            float(evidence.knn_shares[0]),
-        )
+        ids, cosines = to_host(evidence.ids), to_host(evidence.similarity)
+        share = float(evidence.knn_shares[0])
         weights = cosines * (share / (cosines.sum(1, keepdims=True) + _TINY))
         votes = SessionVotes(self.sessions, self.item_count, ids, weights)
         chances = super().decide(evidence).scores.T.softmax(0).T.mul_(1 - share)
 
         def trace(row: int) -> Trace:
-            voted = votes.trace(row, by_similarity(ids[row], cosines[row]))
+            voted = votes.trace(row, NeighborTrace.by_similarity(ids[row], cosines[row]))
 
             def values(items: Ints) -> Singles:
                 return np.column_stack([to_host(chances[row])[items], voted.values(items)])

@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 import torch
 
-from sessrec.data.arrays import Ints, Singles
+from sessrec.data.arrays import Ints
 from sessrec.data.sessions import Prefixes
 from sessrec.models.base import ConfigT, Evidence, Prediction, Recommender
 from sessrec.models.config import Config, IndexKind, NeighborCount
@@ -40,12 +40,6 @@ class Sknn(SessionKnn[SknnConfig]):
         votes = SessionVotes(self.sessions, self.item_count, ids, cosines)
 
         def trace(row: int) -> Trace:
-            return votes.trace(row, by_similarity(ids[row], cosines[row]))
+            return votes.trace(row, NeighborTrace.by_similarity(ids[row], cosines[row]))
 
         return Prediction(votes.scores().__getitem__, trace, floor=0)
-
-
-def by_similarity(ids: Ints, similarity: Singles) -> NeighborTrace:
-    """One query's neighbors, where nothing else sets their weights."""
-    found = similarity[ids >= 0]
-    return NeighborTrace(ids[ids >= 0], found, found / found.sum())

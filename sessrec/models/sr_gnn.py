@@ -111,7 +111,8 @@ def _edges(clicks: Ints, beside: Ints, earlier: Ints) -> tuple[Ints, Ints]:
 def _attended_nodes(own: Ints, counts: Ints, attended: Ints, earlier: Ints) -> Ints:
     """For each pair, the node of the prefix's latest click on the same item."""
     as_left, nodes = np.empty(len(earlier), np.int64), np.empty_like(attended)
-    as_left[own[len(counts) :]] = np.arange(len(counts), len(own))
+    for node in range(len(counts), len(own)):
+        as_left[own[node]] = node
     heir, heir_of = np.empty(len(earlier), np.int64), np.full(len(earlier), -1)
     stop = 0
     for prefix, count in enumerate(counts):

@@ -13,8 +13,9 @@ from sessrec.data.times import DAY
 from sessrec.models.base import Evidence, Prediction
 from sessrec.models.config import NeighborCount
 from sessrec.models.session_votes import SessionVotes
-from sessrec.models.sknn import SessionKnn, SknnConfig, by_similarity
-from sessrec.models.trace import Aging, Trace
+from sessrec.models.sknn import SessionKnn, SknnConfig
+from sessrec.models.tensors import to_host
+from sessrec.models.trace import Aging, NeighborTrace, Trace
 from sessrec.neighbors.fading_index import FadingIndex
 
 _LARGEST_EXPONENT = 80  # Of a float32.
@@ -61,11 +62,7 @@ class Stan(SessionKnn[StanConfig]):
 
     def decide(self, evidence: Evidence) -> Prediction:
         assert isinstance(evidence, _Anchored)
-        ids, cosines, ages = (
-            evidence.ids.numpy(),
-            evidence.similarity.numpy(),
-            evidence.ages.numpy(),
-        )
+        ids, cosines, ages = map(to_host, (evidence.ids, evidence.similarity, evidence.ages))
         seconds, reach = evidence.decays[0].tolist()
 
         def fade(ages: Singles) -> Singles:
@@ -73,11 +70,16 @@ class Stan(SessionKnn[StanConfig]):
             return weights
 
         votes = SessionVotes(
-            self.sessions, self.item_count, ids, cosines * fade(ages), evidence.slots.numpy(), reach
+            self.sessions,
+            self.item_count,
+            ids,
+            cosines * fade(ages),
+            to_host(evidence.slots),
+            reach,
         )
 
         def trace(row: int) -> Trace:
-            neighbors = by_similarity(ids[row], cosines[row])
+            neighbors = NeighborTrace.by_similarity(ids[row], cosines[row])
             if self.timed:
                 aging = Aging.of_curve(ages[row, ids[row] >= 0], neighbors.similarity, fade)
                 neighbors = replace(neighbors, weight=aging.weight, aging=aging)

@@ -47,10 +47,7 @@ class Poll(Evidence):
 
     @property
     def cues(self) -> Cues:
-        own, meant = (
-            self.cue_weights[:, : self.clicks.shape[1]],
-            self.cue_weights[:, self.clicks.shape[1] :],
-        )
+        own, meant = np.hsplit(self.cue_weights, [self.clicks.shape[1]])
         intent = to_host(self.intent)[:, : meant.shape[1]]
         return Cues(self.clicks, own.copy(), intent.copy(), meant.copy())
 
@@ -68,6 +65,8 @@ class Tally(NamedTuple):
 def count(
     poll: Poll, voters: Voters, queries: Tensor, table: Tensor, is_new: Tensor, index: VoteIndex
 ) -> Tally:
+    """`queries` are [queries, dim], `table` [items, dim], and `is_new` [items] to the encoder."""
+
     def on_device(array: Ints | Singles) -> Tensor:
         return to_device(array, table.device)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from sessrec.data.arrays import Ints, Singles
@@ -22,6 +22,14 @@ def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     tensor = torch.from_numpy(array)
     # A copy from pageable memory may wait for the work that the GPU has queued.
     return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+
+
+def fill_normal(tensor: Tensor, std: float) -> Tensor:
+    """`tensor.normal_`, but not on the meta device, where a stored model is built to be loaded.
+
+    Arithmetic there imports PyTorch's compiler, which takes as long as importing PyTorch.
+    """
+    return tensor if tensor.is_meta else nn.init.normal_(tensor, std=std)
 
 
 def dropout(values: Tensor, share: float) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 from sessrec.data.arrays import Flags, Ints, Singles
@@ -48,7 +47,7 @@ class Aging:
         typical = (content * curve(ages)).sum() if len(ages) else 1
         return cls(ages, content[None], lambda asked: curve(asked)[None] / typical)
 
-    @cached_property
+    @property
     def weight(self) -> Singles:
         weight: Singles = (self.content * self.weigh(self.ages)).mean(0)
         return weight
@@ -66,6 +65,12 @@ class NeighborTrace:
     is_filler: Flags | None = None
     funnel: list[Stage] | None = None
     aging: Aging | None = None  # Where age changes the weight.
+
+    @classmethod
+    def by_similarity(cls, ids: Ints, similarity: Singles) -> Self:
+        """From one query's row of a search, where nothing else sets the weights."""
+        found = similarity[ids >= 0]
+        return cls(ids[ids >= 0], found, found / found.sum())
 
     @property
     def content_weight(self) -> Singles | None:

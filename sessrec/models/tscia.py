@@ -16,7 +16,7 @@ from sessrec.models.base import Evidence
 from sessrec.models.config import IndexKind, NeighborCount, NeuralConfig
 from sessrec.models.guided_attention import Attended, GuidedAttention
 from sessrec.models.neural import Breakdown, NeuralModel, Preference
-from sessrec.models.tensors import to_device, to_host
+from sessrec.models.tensors import fill_normal, to_device, to_host
 from sessrec.models.trace import Aging, NeighborTrace, Part
 from sessrec.neighbors.session_index import SessionIndex
 
@@ -60,7 +60,7 @@ class Collaboration(nn.Module):
         self.gate = nn.Linear(3 * dim, 1)  # Eq. 6
         self.merge = nn.Linear(dim, dim, bias=False)  # W_n of Eq. 5
         # The log of a month in seconds is 15: larger weights would start tanh saturated.
-        nn.init.normal_(self.time.weight, std=0.05)
+        fill_normal(self.time.weight, 0.05)
         nn.init.zeros_(self.time.bias)
 
 

@@ -96,12 +96,11 @@ def nominate(
     offsets, items = clicks_of
     sessions, similarity, time_weights = voters
     candidates = np.full((len(intent), intent.shape[1] + extra), -1)
-    candidates[:, : intent.shape[1]] = intent
     support, named = np.zeros(item_count, np.float32), np.empty(item_count + 1, np.int64)
     for query, chosen in enumerate(candidates):
         count, others = intent.shape[1], 0
-        for item in chosen[:count]:
-            support[item] = -np.inf
+        for place, item in enumerate(intent[query]):
+            chosen[place], support[item] = item, -np.inf
         for item in clicks[query]:
             if item >= 0 and support[item] == 0 and count < len(chosen):
                 chosen[count], support[item] = item, -np.inf
@@ -222,7 +221,7 @@ def count_repeats(clicks: Ints, candidates: Ints) -> tuple[Singles, Singles]:
             for earlier in range(length - 1, back, -1):
                 if session[earlier] == session[back]:
                     gaps[back] = earlier - back
-        habits[query] = (
+        own = (
             np.log(length),
             1.0 * (length == 1),
             np.log1p((gaps == 1).sum()),
@@ -233,6 +232,8 @@ def count_repeats(clicks: Ints, candidates: Ints) -> tuple[Singles, Singles]:
             1.0 * (gaps[1] == 1),
             1.0 * (gaps[1] > 1),
         )
+        for kind, value in enumerate(own):
+            habits[query, kind] = value
         for back in range(length - 1, -1, -1):
             for at, item in enumerate(candidates[query]):
                 if item == session[back]:

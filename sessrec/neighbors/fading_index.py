@@ -7,7 +7,7 @@ import numpy as np
 
 from sessrec.data.arrays import Floats, Ints, Singles
 from sessrec.data.sessions import Prefixes, Sessions
-from sessrec.neighbors.kernels import Lists, compiled, group
+from sessrec.neighbors.kernels import Lists, Queries, compiled, group
 from sessrec.neighbors.threads import in_threads
 
 _QUERIES_PER_TASK = 1024
@@ -33,7 +33,6 @@ class FadingIndex:
         """A click fades by e over so many later `clicks`, and a session over so many `seconds`."""
         shape = (len(prefixes), min(k, len(self._sessions)))
         found = Found(np.full(shape, -1), np.zeros(shape, np.float32), np.zeros(shape, np.int64))
-        visible = self._sessions.ended_before(prefixes.times)
         # In logs, where no age is too great.
         recency = (self._sessions.ended - self._sessions.ended[-1]) / seconds
 
@@ -43,14 +42,9 @@ class FadingIndex:
                 Lists(self._sessions.offsets, self._sessions.items),
                 self._inverse_norms,
                 recency,
-                prefixes.items,
-                prefixes.starts[rows],
-                prefixes.stops[rows],
-                visible[rows],
+                Queries.of(prefixes[rows], self._sessions),
                 1 / clicks,
-                found.ids[rows],
-                found.cosines[rows],
-                found.anchors[rows],
+                Found._make(column[rows] for column in found),
             )
 
         if k:
@@ -64,15 +58,11 @@ def _search(
     clicks_of: Lists,
     inverse_norms: Floats,
     recency: Floats,
-    items: Ints,
-    starts: Ints,
-    stops: Ints,
-    visible: Ints,
+    asked: Queries,
     fading: float,
-    ids: Ints,
-    cosines: Singles,
-    anchors: Ints,
+    into: Found,
 ) -> None:
+    (items, starts, stops, visible), (ids, cosines, anchors) = asked, into
     (offsets, holders), (click_offsets, clicked) = sessions_of, clicks_of
     k, asked_by = ids.shape[1], np.full(len(offsets), -1)
     totals, latest_shared = np.zeros(len(recency)), np.empty(len(recency), np.int64)

@@ -39,19 +39,22 @@ class Encoded(NamedTuple):
     def of(cls, first: int, vectors: Singles) -> "Encoded":
         return cls(first, vectors, _inverse_norms(vectors))
 
+    def covers(self, start: int, stop: int) -> bool:
+        return self.first <= start and stop <= self.first + len(self.vectors)
+
 
 class IntentMemory:
     """One entry for each prefix of the sessions, oldest first. Searching never changes it."""
 
     def __init__(self, sessions: Sessions, item_count: int) -> None:
-        self.sessions = sessions
+        self._sessions = sessions
         self.entries = sessions.examples()
         self._entries_before = offsets_of(sessions.lengths - 1)
         self._leading_to = group(self.entries.targets, np.arange(len(self.entries)), item_count)
 
     def windows(self, times: Floats, size: int | None) -> Windows:
         """The latest `size` entries (None: all) whose sessions ended before each time."""
-        stops = self._entries_before[self.sessions.ended_before(times)]
+        stops = self._entries_before[self._sessions.ended_before(times)]
         return Windows(np.maximum(stops - (size or len(self.entries)), 0), stops)
 
     def search(

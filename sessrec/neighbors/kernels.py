@@ -1,6 +1,7 @@
-"""What the compiled search loops share: inverted lists and results."""
+"""What the compiled search loops share: inverted lists, queries and results."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, TypeVar, cast
 
 import numba
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sessrec.data.arrays import Ints, Singles, offsets_of
+from sessrec.data.sessions import Prefixes, Sessions
 
 NOBODY = np.iinfo(np.int64).min
 """The sort key of no neighbor."""
@@ -24,9 +26,12 @@ def compiled(function: _Function) -> _Function:
     has a thread for each visitor. Sums may be reordered so that dot products vectorize.
 
     Unpack tuples of arrays before a loop: inside one, each access counts a reference.
+    Copy an array into a slice with a loop: the shape check's message takes seconds to compile.
     """
-    jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-    return cast(_Function, jit(function))
+    loop = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
+    with suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
+        loop.enable_caching()
+    return cast(_Function, loop)
 
 
 class Lists(NamedTuple):
@@ -42,6 +47,21 @@ def group(keys: Ints, values: Ints, key_count: int) -> Lists:
     pairs = np.sort(keys * width + values)
     keys, values = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)
     return Lists(offsets_of(np.bincount(keys, minlength=key_count)), values)
+
+
+class Queries(NamedTuple):
+    """Prefixes as a compiled loop takes them. Each may find the first `visible` sessions."""
+
+    items: Ints
+    starts: Ints
+    stops: Ints
+    visible: Ints
+
+    @classmethod
+    def of(cls, prefixes: Prefixes, sessions: Sessions) -> "Queries":
+        # Copies have no strides, for which the loop would be compiled a second time.
+        starts, stops = prefixes.starts.copy(), prefixes.stops.copy()
+        return cls(prefixes.items, starts, stops, sessions.ended_before(prefixes.times))
 
 
 class Matches(NamedTuple):

@@ -4,13 +4,7 @@ import numpy as np
 
 from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes, Sessions
-from sessrec.neighbors.kernels import (
-    Lists,
-    Matches,
-    compiled,
-    group,
-    no_matches,
-)
+from sessrec.neighbors.kernels import Lists, Matches, Queries, compiled, group, no_matches
 from sessrec.neighbors.threads import in_threads
 
 _QUERIES_PER_TASK = 4096
@@ -20,7 +14,7 @@ class SessionIndex:
     """An exact inverted index. Searching never changes it."""
 
     def __init__(self, sessions: Sessions, item_count: int) -> None:
-        self.sessions = sessions
+        self._sessions = sessions
         owners = sessions.owners
         self._sizes = np.diff(group(owners, sessions.items, len(sessions)).offsets)
         # Of sessions that share one item, the smaller is nearer, and then the later: list them so.
@@ -30,20 +24,11 @@ class SessionIndex:
 
     def search(self, prefixes: Prefixes, k: int) -> Matches:
         """The k nearest sessions among those that share an item and ended before the query."""
-        found = no_matches(len(prefixes), min(k, len(self.sessions)))
-        visible = self.sessions.ended_before(prefixes.times)
+        found = no_matches(len(prefixes), min(k, len(self._sessions)))
 
         def search_rows(rows: slice) -> None:
-            _search(
-                self._sessions_of,
-                self._sizes,
-                prefixes.items,
-                prefixes.starts[rows],
-                prefixes.stops[rows],
-                visible[rows],
-                found.ids[rows],
-                found.similarity[rows],
-            )
+            asked = Queries.of(prefixes[rows], self._sessions)
+            _search(self._sessions_of, self._sizes, asked, found.ids[rows], found.similarity[rows])
 
         if k:
             in_threads(search_rows, len(prefixes), _QUERIES_PER_TASK)
@@ -52,21 +37,14 @@ class SessionIndex:
 
 @compiled
 def _search(
-    sessions_of: Lists,
-    sizes: Ints,
-    items: Ints,
-    starts: Ints,
-    stops: Ints,
-    visible: Ints,
-    ids: Ints,
-    similarity: Singles,
+    sessions_of: Lists, sizes: Ints, asked: Queries, ids: Ints, similarity: Singles
 ) -> None:
     """Follows each query click by click, going on from the one before if it extends that.
 
     A click only raises the sessions that hold it, so the nearest are among those and the nearest
     so far. Merit is shared items squared over size: one division, so equal cosines tie exactly.
     """
-    offsets, holders = sessions_of
+    (offsets, holders), (items, starts, stops, visible) = sessions_of, asked
     k = ids.shape[1]
     shared, touched = np.zeros(len(sizes), np.int32), np.empty(len(sizes) + 1, np.int64)
     is_counted = np.zeros(len(offsets), np.bool_)

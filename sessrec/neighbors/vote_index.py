@@ -57,14 +57,17 @@ class VoteIndex:
 
         def search_rows(rows: slice) -> None:
             counts = self.counts(cues[rows], visible[rows])
-            keys = _score(
-                self._sessions_of,
+            stops = self._sessions_of.offsets[cues[rows]] + counts
+            starts = stops - np.minimum(counts, depths) * (weights[rows] > 0)
+            keys, room = np.full_like(found.ids[rows], NOBODY), (stops - starts).sum(1).max() + 1
+            _score(
+                self._sessions_of.values,
                 self._inverse_norms,
-                cues[rows],
+                starts,
+                stops,
                 weights[rows],
-                counts,
-                depths,
-                found.ids.shape[1],
+                room,
+                keys,
             )
             found.ids[rows], found.similarity[rows] = best_first(keys, found.ids.shape[1])
 
@@ -147,24 +150,22 @@ def _history(
 
 @compiled
 def _score(
-    sessions_of: Lists,
+    sessions: Ints,
     inverse_norms: Singles,
-    cues: Ints,
+    starts: Ints,
+    stops: Ints,
     weights: Singles,
-    counts: Ints,
-    depths: Ints,
-    k: int,
-) -> Ints:
-    offsets, sessions = sessions_of
-    reached = np.minimum(counts, depths) * (weights > 0)
-    keys = np.full((len(cues), k), NOBODY)
-    totals, room = np.zeros(len(inverse_norms), np.float32), reached.sum(1).max() + 1
+    room: int,
+    keys: Ints,
+) -> None:
+    """Fill `keys` [queries, k]. Each of [queries, cues] weights goes to a range of `sessions`."""
+    totals, k = np.zeros(len(inverse_norms), np.float32), keys.shape[1]
     touched, similarity = np.empty(room, np.int32), np.empty(room, np.int32)
-    for query in range(len(cues)):
+    for query in range(len(keys)):
         found = 0
-        for cue in range(cues.shape[1]):
-            stop, weight = offsets[cues[query, cue]] + counts[query, cue], weights[query, cue]
-            for entry in range(stop - reached[query, cue], stop):
+        for cue in range(weights.shape[1]):
+            weight = weights[query, cue]
+            for entry in range(starts[query, cue], stops[query, cue]):
                 touched[found] = session = sessions[entry]
                 found += totals[session] == 0
                 totals[session] += weight
@@ -186,4 +187,3 @@ def _score(
                 if session >= first:
                     keys[query, kept] = sort_key(least / SIMILARITY_STEPS, session)
                     kept += 1
-    return keys
