@@ -35,8 +35,7 @@ with frame.page("Home") as found:
         f"Models run on the **{text.markdown(describe_device(state.device()))}**. "
         f"The workspace is {text.markdown(str(home()))}."
     )
-    for problem in found.problems:
-        st.warning(text.markdown(problem))
+    frame.warn(found.problems)
     number = st.column_config.NumberColumn
     if len(found.runs):
         widgets.table(

@@ -8,10 +8,11 @@ import streamlit as st
 from sessrec.evaluation.exporting import readable
 from sessrec.experiments import jobs
 from sessrec.experiments.ablations import value_order
-from sessrec.ui import finder, frame, linked, pickers, sources, state, terms, widgets
+from sessrec.ui import access, finder, frame, linked, pickers, sources, state, terms, widgets
 from sessrec.ui.charts import results as charts
 from sessrec.ui.panels import jobs as job_panels
 from sessrec.ui.sources import Stored
+from sessrec.workspace.runs import read_run_info
 
 AXES = {"Session length": "length", **{label: key for key, (label, _) in terms.SETTINGS.items()}}
 QUESTIONS = {
@@ -41,10 +42,10 @@ def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> N
         cost = "Each needs a training." if method == "retrained" else "Each takes seconds."
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             st.markdown(f"**{missing} points** have not been computed yet. {cost}", width="stretch")
-            if not state.can_write():
-                st.caption(frame.READ_ONLY)
+            if not access.can_write():
+                st.caption(access.READ_ONLY)
             elif st.button("Start the sweep", type="primary"):
-                jobs.start(f"Sweeping {setting}", "curves", **arguments)
+                job_panels.start(f"Sweeping {setting}", "curves", **arguments)
                 st.rerun()
 
 
@@ -57,7 +58,7 @@ def open_sessions(source: Stored, setting: str, method: str, run: str, group: st
         chosen = {"outcome": "Miss"}
         if point.run != run:
             chosen = {"rival": point.run, "outcome": finder.DISAGREE, "view": "Two runs"}
-        elif point.changes and point.value != getattr(state.open_run(run).config, setting):
+        elif point.changes and point.value != getattr(read_run_info(run).config, setting):
             chosen = {
                 pickers.setting_key(run, setting): point.value,
                 "outcome": finder.FLIPS,
@@ -67,10 +68,7 @@ def open_sessions(source: Stored, setting: str, method: str, run: str, group: st
 
 
 with frame.page("Ablations") as found:
-    with st.sidebar:
-        source, runs, metric = sources.pick(
-            found.runs, "runs", ["intent-vote", "icm-sr", "tscia-narm"]
-        )
+    source, runs, metric = sources.pick(found.runs, "runs", ["intent-vote", "icm-sr", "tscia-narm"])
     across = linked.tabs("Vary", AXES, "vary")
     setting, method, rows = AXES[across], "", pd.DataFrame()
     st.subheader(QUESTIONS[setting], anchor=False)

@@ -6,7 +6,7 @@ import streamlit as st
 from sessrec.evaluation.exporting import readable
 from sessrec.evaluation.metrics import title
 from sessrec.evaluation.scores import COVERAGE
-from sessrec.ui import finder, frame, linked, sources, state, tables, terms, widgets
+from sessrec.ui import finder, frame, linked, scored, sources, state, tables, terms, widgets
 from sessrec.ui.charts import results as charts
 from sessrec.ui.recorded import Recorded
 from sessrec.ui.sources import Stored
@@ -63,8 +63,8 @@ def disagreements(runs: list[str]) -> None:
     winner = linked.choice("This run hits", runs, "winner", widget=left.selectbox)
     others = [run for run in runs if run != winner]
     loser = linked.choice("and this run misses", others, "loser", widget=right.selectbox)
-    ranks = {run: state.scores(run, {}).ranks for run in (winner, loser)}
-    examples, names = state.scores(winner, {}).examples, state.open_run(winner).dataset.items.names
+    ranks = {run: scored.scores(run, {}).ranks for run in (winner, loser)}
+    examples, names = scored.scores(winner, {}).examples, state.open_run(winner).dataset.items.names
     won, lost = (
         tables.sessions_won(examples, dict(order), names)
         for order in (ranks.items(), reversed(ranks.items()))
@@ -86,8 +86,7 @@ def disagreements(runs: list[str]) -> None:
 
 
 with frame.page("Compare") as found:
-    with st.sidebar:
-        source, runs, metric = sources.pick(found.runs, "compared", None)
+    source, runs, metric = sources.pick(found.runs, "compared", None)
     if not runs:
         st.info("Choose runs in the sidebar.")
         st.stop()

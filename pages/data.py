@@ -3,14 +3,14 @@
 import streamlit as st
 
 from sessrec.data.account import describe
-from sessrec.ui import frame, linked, state, text, url, widgets
+from sessrec.ui import access, frame, linked, state, text, url, widgets
 from sessrec.ui.panels import importing
 
 with frame.page("Data") as found:
     st.subheader("Bring your own clicks", anchor=False)
     with st.container(), frame.part():
-        if not state.can_write():
-            st.info(frame.READ_ONLY)
+        if not access.can_write():
+            st.info(access.READ_ONLY)
         elif imported := importing.form():
             url.write(data=imported)
             st.session_state["imported"] = imported
@@ -23,14 +23,13 @@ with frame.page("Data") as found:
         st.success(f"Imported {text.markdown(imported)}.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = linked.choice("Dataset", found.datasets["name"].tolist(), "data", width=320)
-        if state.can_write() and st.button("Train a model on it", type="primary"):
+        if access.can_write() and st.button("Train a model on it", type="primary"):
             frame.go_to("Train")
     summary, figures = state.overview(name)
     st.subheader(f"{summary['clicks']:,} clicks on {summary['items']:,} items", anchor=False)
     if summary["simulated"]:
         st.caption(frame.SIMULATED)
-    for notice in summary["notices"]:
-        st.warning(text.markdown(notice))
+    frame.warn(summary["notices"])
     for column, (key, figure) in zip(
         st.columns(len(figures), gap="medium"), figures.items(), strict=True
     ):

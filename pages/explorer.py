@@ -66,8 +66,6 @@ with frame.page("Explorer") as found:
         with sessions:
             walk = finder.pick_walk(run, rival, what_if.settings)
     if walk is None:
-        st.info(
-            "There is no session to show. Loosen the filters in the sidebar, or **type your own**."
-        )
+        st.info(finder.NO_SESSION)
     else:
         explore(run, rival, walk, what_if)

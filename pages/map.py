@@ -39,8 +39,6 @@ with frame.page("Item map") as found:
         run = pickers.pick_run(found.runs)
         walk = finder.pick_walk(run)
     if walk is None:
-        st.info(
-            "There is no session to show. Loosen the filters in the sidebar, or **type your own**."
-        )
+        st.info(finder.NO_SESSION)
     else:
         draw(run, walk)

@@ -1,22 +1,26 @@
-"""The dashboard in Chromium, from an empty workspace through the demo's first build."""
+"""The dashboard in Chromium, from a wheel in an empty folder through the demo's first build."""
 
+import csv
 import json
 import os
 import re
 import subprocess
 import sys
+from http.client import HTTPConnection
 from urllib.parse import parse_qs, urlencode, urlparse
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import sessrec
 from sessrec.evaluation.exporting import with_interval
+from sessrec.experiments import jobs
 from sessrec.ui import queries
 from sessrec.workspace.folders import RUNS
 from tests import logs
-from tests.servers import CHROMIUM, ENTRY, accepts, serve
+from tests.browsing import CHROMIUM, browsing, settled
+from tests.servers import ENTRY, accepts, install_wheel, serve
 
 pytestmark = [
     pytest.mark.browser,
@@ -24,47 +28,53 @@ pytestmark = [
 ]
 expect.set_options(timeout=30_000)
 
-LAUNCHERS = {
-    "sessrec": ["sessrec", "--port"],
-    "streamlit": ["streamlit", "run", ENTRY, "--server.port"],
-}
 VOTE, ICM, TSCIA = "demo-intent-vote", "demo-icm-sr", "demo-tscia"
 SESSION = "38561"
+ODD = "=<i>%{x}</i>[z](z.html) <a href=z.html>a</a> ![y](y.png) *w* :red[r] $v$ -> \"'><img src=x>"
+THING = "=<i>*Thing*"
+RENDERED = "img, i, em, .katex, a[*|href*='z.html'], tspan[style*=italic], .stMarkdownColoredText"
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+def window():
+    with browsing(1500, 2200) as opened:
+        yield opened
 
 
 @pytest.fixture
-def page(browser):
-    """A tab that must meet no fault and ask for nothing but the server."""
-    tab, outside = browser.new_page(viewport={"width": 1500, "height": 2200}), []
+def page(window):
+    """A tab. It and those beside it must meet no fault, and ask for nothing but the server."""
+    asked = []
 
-    def refuse(route):
-        outside.append(route.request.url)
-        route.abort()
+    def note(request):
+        asked.append(urlparse(request.url).hostname)
 
-    tab.route(lambda url: urlparse(url).hostname != "127.0.0.1", refuse)
-    yield tab
-    expect(tab.get_by_test_id("stException")).to_have_count(0)
-    expect(tab.get_by_text("Something unexpected")).to_have_count(0)
-    tab.close()
-    assert outside == []
+    window.on("request", note)
+    yield window.new_page()
+    window.remove_listener("request", note)
+    faults = [
+        tab.get_by_test_id("stException").or_(tab.get_by_text("Something unexpected")).count()
+        for tab in window.pages
+    ]
+    for tab in window.pages:
+        tab.close()
+    assert not any(faults) and set(asked) <= {"127.0.0.1", "127.0.0.2", None}
 
 
 @pytest.fixture(scope="module")
-def demo(browser, tmp_path_factory):
+def demo(window, tmp_path_factory):
     """The first launch: the address of its server, and its workspace."""
+    site = install_wheel(tmp_path_factory.mktemp("wheel"))
+    with (site / "sessrec" / "_app" / "app.py").open("a") as entry:
+        entry.write('st.caption("This is the wheel.")\n')
     workspace = tmp_path_factory.mktemp("first-launch") / "workspace"
-    with serve(LAUNCHERS["sessrec"], workspace) as address:
-        tab = browser.new_page()
+    with serve(["sessrec", "--port"], workspace, PYTHONPATH=str(site)) as (address, _):
+        tab = window.new_page()
         tab.goto(f"{address}/ablations")
         expect(tab.get_by_text("Recorded with")).to_be_visible()
         expect(tab.get_by_text("Training intent-vote")).to_be_visible()
         tab.goto(address)
+        expect(tab.get_by_text("This is the wheel.")).to_be_visible()
         expect(tab.get_by_text("Building the demo")).to_be_visible()
         expect(tab.get_by_text("Building the demo")).to_be_hidden(timeout=300_000)
         expect(tab.get_by_text("This shop is simulated")).to_be_visible()
@@ -79,16 +89,10 @@ def address(demo, home, monkeypatch):
     return demo[0]
 
 
-def settled(page):
-    page.wait_for_timeout(300)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    page.wait_for_timeout(200)
-
-
 def reopened(page):
     """Its link in a new tab, which shares no state with it."""
     settled(page)
-    tab = page.context.browser.new_page()
+    tab = page.context.new_page()
     tab.goto(page.url)
     return tab
 
@@ -110,14 +114,19 @@ def plotted(page, key, axis, name=None):
     return plot(page, key).evaluate(f"plot => Array.from(plot._fullData.{trace}.{axis})")
 
 
-def click_at(page, element, x=None, y=None):
+def point_at(page, element, x=None, y=None):
     """Plotly and the tables listen to the mouse, and not to their elements."""
     settled(page)
     box = element.bounding_box()
     x, y = box["x"] + (x or box["width"] / 2), box["y"] + (y or box["height"] / 2)
     page.mouse.move(x, y, steps=3)
-    page.wait_for_timeout(200)
-    page.mouse.click(x, y)
+    return x, y
+
+
+def click_at(page, element, x=None, y=None):
+    place = point_at(page, element, x, y)
+    settled(page)
+    page.mouse.click(*place)
 
 
 def click_row(page, table, row):
@@ -187,6 +196,11 @@ def test_step_through_a_session_with_each_model(address, page):
     press(page, "Explorer", "link")
     expect_step(page, TSCIA, 3)
     assert [in_url(page, key) for key in ("run", "session", "step")] == [TSCIA, SESSION, "3"]
+    page.go_back()
+    expect(page.get_by_text("What is loaded")).to_be_visible()
+    settled(page)
+    page.go_forward()
+    expect_step(page, TSCIA, 3)
     press(page, "← Back")
     expect_step(page, TSCIA, 2)
     assert in_url(page, "step") == "2"
@@ -254,8 +268,10 @@ def test_open_a_neighbor_and_ask_what_if(address, page):
     press(page, "Move click 3 earlier")
     swapped = [walk.items[at] for at in (0, 2, 1)]
     expect_lists(page, run.answer(swapped, walk.time_at(3), {}), "side-1", 10)
-    press(page, "Remove click 1")
-    page.get_by_text("All neighbors the same age").click()
+    page.locator(".st-key-equal_ages input").evaluate(
+        "(toggle, button) => { button.click(); setTimeout(() => toggle.click(), 10); }",
+        page.get_by_role("button", name="Remove click 1").element_handle(),
+    )
     edited = run.answer(swapped[1:], walk.time_at(3), {}).with_equal_ages()
     expect_lists(page, edited, "side-1", 10)
     settled(page)
@@ -286,7 +302,8 @@ def test_shop_in_the_live_demo(address, page):
     expect_lists(page, sessrec.explain(ICM, clicks))
     with reopened(page) as again:
         expect_lists(again, sessrec.explain(ICM, clicks))
-    press(page, "Live demo", "link")
+    page.go_back()
+    expect_shop(clicks, ICM, clicks)
     press(page, "Undo")
     expect_shop(clicks[:1], ICM, clicks[:1])
     press(page, "Reset")
@@ -347,7 +364,20 @@ def test_the_item_map_follows_the_session(address, page):
     assert [t.split(" · ")[0] for t in plotted(page, "item-map", "hovertext", "intent")] == intent
 
 
-def test_a_training_outlives_the_page_and_can_be_canceled(address, page):
+def expect_own_answers_in_a_crowd(window, address):
+    sessions = sessrec.ranks(TSCIA).query("length == 3")["session"]
+    seats = [(window.new_page(), run, k) for k, run in enumerate([TSCIA, TSCIA, ICM], 4)]
+    for tab, run, k in seats:
+        tab.goto(f"{address}/explorer?run={run}&session={sessions.iloc[k]}&step=2&k-{run}={k}")
+    buttons = [tab.get_by_role("button", name="Next →").element_handle() for tab, *_ in seats]
+    for button in buttons:
+        button.evaluate("button => button.click()")
+    for tab, run, k in seats:
+        expect_step(tab, run, 3, sessions.iloc[k], k=k)
+        tab.close()
+
+
+def test_a_training_outlives_the_page_and_can_be_canceled_and_resumed(address, page):
     page.goto(f"{address}/train?data=demo&model=narm&narm-fast-patience=999&narm-fast-epochs=x")
     press(page, "Start training")
     expect(page.get_by_text("epochs=x will not do")).to_be_visible()
@@ -359,7 +389,12 @@ def test_a_training_outlives_the_page_and_can_be_canceled(address, page):
     expect(page.get_by_text("This very training is under way")).to_be_visible()
     expect(page.get_by_text("Validation Recall@20")).to_be_visible(timeout=90_000)
     press(page, "Compare", "link")
+    expect_own_answers_in_a_crowd(page.context, address)
     page.goto(f"{address}/train?data=demo&model=stan")
+    press(page, "Cancel")
+    press(page, "Resume")
+    expect(page.get_by_text("was canceled")).to_be_hidden()
+    assert [job.is_active for job in jobs.jobs("train")] == [True]
     press(page, "Cancel")
     expect(page.get_by_text("was canceled")).to_be_visible()
     assert "endless" not in RUNS.names()
@@ -370,27 +405,26 @@ def test_a_training_outlives_the_page_and_can_be_canceled(address, page):
 
 def test_from_an_upload_to_an_explained_recommendation(address, page, tmp_path):
     log = (
-        logs.frame(*logs.ring(100))
-        .drop(columns="split")
-        .set_axis(["Trip", "Thing", "Date"], axis=1)
+        logs.frame(*logs.ring(100)).drop(columns="split").set_axis(["Trip", THING, "Date"], axis=1)
     )
     log["Date"] = pd.to_datetime(log["Date"] - 9 * 86_400, unit="s").dt.strftime(
         "%d/%m/%Y %H:%M:%S"
     )
     log["Position"] = -log.index
-    log.to_csv(tmp_path / "my clicks.csv", sep=";", index=False, encoding="utf-16")
+    log.to_csv(tmp_path / "*my* <i>clicks.csv", sep=";", index=False, encoding="utf-16")
     page.goto(f"{address}/data")
-    page.locator("input[type=file]").first.set_input_files(tmp_path / "my clicks.csv")
-    expect(page.get_by_test_id("glide-cell-1-0")).to_have_text(log["Thing"][0])
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "*my* <i>clicks.csv")
+    expect(page.get_by_test_id("glide-cell-1-0")).to_have_text(log[THING][0])
     choose(page, "Session", "Trip")
-    choose(page, "Item", "Thing")
+    choose(page, "Item", THING)
     press(page, "Import")
     expect(page.get_by_role("alert").filter(has_text="which part is the day")).to_have_text(
-        re.compile("^my clicks.csv")
+        re.compile(r"^\*my\* <i>clicks.csv")
     )
     page.get_by_role("textbox", name="Time format").fill("day-first")
     press(page, "Import")
     expect(page.get_by_text("go back in time")).to_be_visible()
+    expect_plain(page)
     choose(page, "Order in the session", "(none)")
     press(page, "Import")
     expect(page.get_by_text(f"{len(log)} rows read = {len(log)} kept")).to_be_visible()
@@ -398,51 +432,117 @@ def test_from_an_upload_to_an_explained_recommendation(address, page, tmp_path):
     assert sum(plotted(page, "session-lengths", "y")) == 100
     press(page, "Train a model on it")
     press(page, "Start training")
-    expect(page.get_by_text("Training my-clicks-intent-vote is done")).to_be_visible(timeout=90_000)
+    expect(page.get_by_text("Training my-i-clicks-intent-vote is done")).to_be_visible(
+        timeout=90_000
+    )
     press(page, "Open in the explorer")
     expect(page.locator(".verdict")).to_be_visible()
     settled(page)
-    answer = expect_step(page, "my-clicks-intent-vote", 1, in_url(page, "session"))
+    answer = expect_step(page, "my-i-clicks-intent-vote", 1, in_url(page, "session"))
     press(page, "Score", "radio")
     assert plotted(page, "waterfall", "x")[-1] == pytest.approx(
         answer.recommendations["score"][0], abs=1e-3
     )
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
-def test_a_fresh_server_opens_a_deep_link_and_only_on_loopback(demo, address, page, launcher):
+def status(address, method="GET", path="/", **headers):
+    connection = HTTPConnection(urlparse(address).netloc)
+    connection.request(method, path, headers=headers)
+    with connection.getresponse() as response:
+        return response.status, response.status == 403 and response.read().decode()
+
+
+def socket_status(address, **headers):
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    upgrade["Sec-WebSocket-Key"] = "A" * 22 + "=="
+    return status(address, path="/_stcore/stream", **upgrade, **headers)[0]
+
+
+def expect_deep_link(page, address):
     session = sessrec.ranks(TSCIA).query("length == 3")["session"].iloc[5]
-    with serve(LAUNCHERS[launcher], demo[1]) as fresh:
-        page.goto(f"{fresh}/explorer?run={TSCIA}&session={session}&step=3&k-{TSCIA}=7")
-        expect_step(page, TSCIA, 3, session, k=7)
-        expect(page.get_by_text("Building the demo")).to_be_hidden()
-        # Still loopback, but a server that listened on every interface would answer here.
-        assert not accepts("127.0.0.2", urlparse(fresh).port)
+    page.goto(f"{address}/explorer?run={TSCIA}&session={session}&step=3&k-{TSCIA}=7")
+    expect_step(page, TSCIA, 3, session, k=7)
+    expect(page.get_by_text("Building the demo")).to_be_hidden()
 
 
-def test_names_stay_text_and_mistakes_get_a_message(address, page):
-    name, item = "=<b>x</b> ![y](y.png) **z** :red[w] $v$ \"'><img src=x>", "b\"'><i>"
-    clicks = ["a", item]
-    sessrec.import_log(
-        logs.frame([(1, clicks), (2, clicks)], [(3, clicks)]),
-        name="odd",
-        catalog=pd.DataFrame({"item_id": [item], "name": [name], "category": [name]}),
-    )
-    sessrec.train("odd", name="odd", model="sknn")
-    page.goto(f"{address}/explorer?run=odd")
-    expect(page.locator(".verdict b").first).to_have_text(f"★ {name}")
+def test_the_clone_opens_a_deep_link_and_both_launchers_stay_private(demo, address, page):
+    with serve(["streamlit", "run", ENTRY, "--server.port"], demo[1]) as (fresh, _):
+        expect_deep_link(page, fresh)
+        for server in (fresh, address):
+            # Still loopback, but a server that listened on every interface would answer here.
+            assert not accepts("127.0.0.2", urlparse(server).port)
+            assert socket_status(server) == 101
+            assert socket_status(server, Host="other.example") == 403
+
+
+def test_a_shared_server_knows_its_names_and_only_shows(demo, address, page):
+    command = ["sessrec", "--host", "127.0.0.2", "--allow-host", "Room.example", "--port"]
+    with serve(command, demo[1], "127.0.0.2") as (shared, _):
+        expect_deep_link(page, shared)
+        press(page, "Data", "link")
+        expect(page.get_by_text("This server is read-only")).to_be_visible()
+        assert "read-only" in status(shared, "PUT", "/_stcore/upload_file/a/b")[1]
+        assert socket_status(shared, Host="room.example:80", Origin="https://room.example") == 101
+        assert socket_status(shared, Host="other.example") == 403
+        assert socket_status(shared, Origin="http://other.example") == 403
+        for path in ("/", "/media/a.csv", "/_stcore/health"):
+            assert "--allow-host" in status(shared, path=path, Host="other.example")[1]
+
+
+def expect_plain(page):
+    """Nothing of a name was taken for markup, and no download holds a formula."""
+    settled(page)
+    expect(page.locator(".stMain, .stSidebar").locator(RENDERED)).to_have_count(0)
+    for button in page.get_by_test_id("stDownloadButton").get_by_role("button").all():
+        rows = csv.reader(downloaded(page, button).read_text("utf-8-sig").splitlines())
+        assert not [cell for row in rows for cell in row if cell.startswith("=")]
+
+
+def expect_hover(page, key, mark):
+    point_at(page, mark)
+    expect(plot(page, key).locator(".hovertext")).to_contain_text(ODD)
+
+
+def test_names_stay_text_on_every_page(address, page):
+    log = logs.frame(*logs.ring(60, 8))
+    log[["session_id", "item_id"]] = ODD + log[["session_id", "item_id"]]
+    items = log["item_id"].unique()
+    catalog = pd.DataFrame({"item_id": items, "name": items, "category": ODD})
+    sessrec.import_log(log, name="odd", catalog=catalog)
+    sessrec.train("odd", name="odd", model="icm-sr", settings={"dim": 8, "epochs": 1})
+    sessrec.train("odd", name="odd-too", model="sknn")
+    page.goto(f"{address}/explorer?run=odd&rival=odd-too&neighbor=1")
+    expect(page.locator(".verdict b").first).to_contain_text(f"★ {ODD}")
     saved = pd.read_csv(downloaded(page, page.get_by_role("button", name="Recommendations")))
-    assert saved["name"].tolist() == ["a", f"'{name}"]
-    page.locator("button.neighbor").first.click()
-    assert name in page.get_by_text("it adds most to").inner_text().replace("\u2060", "")
+    assert set(saved["name"]) == set("'" + items)
+    for view in ("Neighbors", "Score", "Whole session", "What if", "Two runs"):
+        expect_plain(page)
+        press(page, view, "radio")
+        if view == "Neighbors":
+            expect(page.locator(".st-key-opened h4")).to_contain_text(ODD)
+        elif view == "Score":
+            expect(plot(page, "waterfall").locator(".yaxislayer-above")).to_contain_text(ODD)
+        elif view == "Whole session":
+            expect(plot(page, "intent-shift").locator(".ytick text").first).to_contain_text(
+                ODD[:30]
+            )
+            expect_hover(page, "ranks", plot(page, "ranks").locator(".point").first)
+    press(page, "Item map", "link")
+    expect(plot(page, "item-map").locator(".legend")).to_contain_text(ODD[:25])
+    expect(plot(page, "item-map").locator(".annotation-text")).to_contain_text([ODD[:20]])
+    expect_hover(page, "item-map", plot(page, "item-map").locator(".scatterlayer .point").first)
+    expect_plain(page)
     press(page, "Live demo", "link")
-    page.locator(".large .card", has_text=name).click()
-    expect(page.locator(".chip")).to_have_text(name)
-    expect(page.locator(".stMain img, .stMain section i")).to_have_count(0)
-    page.goto(f"{address}/explorer?{urlencode({'run': 'odd', 'session': '*none*'})}")
-    expect(page.get_by_text("Session '*none*' is not in this dataset")).to_be_visible()
-    page.goto(f"{address}/explorer?run=gone")
-    expect(page.get_by_text("The link's run, gone, is not here")).to_be_visible()
+    page.locator(".large .card").first.click()
+    expect(page.locator(".chip")).to_contain_text(ODD)
+    expect_plain(page)
+    page.goto(f"{address}/compare?{urlencode({'dataset': 'odd', 'compared-odd': 'odd,odd-too'})}")
+    expect(page.get_by_text("Where do two runs disagree?")).to_be_visible()
+    expect_plain(page)
+    page.goto(f"{address}/explorer?{urlencode({'run': ODD, 'session': ODD})}")
+    expect(page.get_by_text("is not in this dataset")).to_be_visible()
+    assert ODD in page.get_by_role("alert").first.inner_text().replace("\u2060", "")
+    expect_plain(page)
 
 
 def test_neighbors_and_time_help_in_the_demo_shop(address):

@@ -1,6 +1,9 @@
 """Pages draw whatever a run holds, including runs with little to show."""
 
+import functools
+import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,13 +13,16 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import sessrec
+from sessrec.experiments import jobs
 from sessrec.experiments.item_map import item_map
 from sessrec.models.registry import MODELS
-from sessrec.ui import queries, state, widgets
+from sessrec.ui import finder, pickers, queries, widgets
 from sessrec.ui.neighbor_map import neighbor_map
+from sessrec.ui.panels import demo
 from sessrec.ui.reasons import reasons
 from sessrec.ui.tables import readable_neighbors
 from sessrec.ui.what_if import WhatIf
+from sessrec.workspace.folders import RUNS
 from tests import logs
 
 TRAIN, TEST = logs.ring(40)
@@ -30,7 +36,7 @@ def open_page(monkeypatch):
     shown = {}
     # AppTest leaves the page there, and a later test's subprocesses would run it.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
-    monkeypatch.setattr(state, "demo_job", lambda: None)
+    monkeypatch.setattr(demo, "start", functools.cache(str))
     monkeypatch.setattr(st, "get_option", lambda _: "127.0.0.1")
     monkeypatch.setattr(widgets, "surface", lambda markup, key, **_: shown.update({key: markup}))
 
@@ -133,10 +139,85 @@ def test_beyond_loopback_nothing_can_be_started(open_page, monkeypatch):
     monkeypatch.setattr(st, "get_option", lambda _: "0.0.0.0")
     for allowed in (False, True):
         if allowed:
-            monkeypatch.setenv("SESSREC_ALLOW_WRITES", "1")
+            monkeypatch.setenv("SESSREC_WRITES", "yes")
         for page in (open_page("train"), open_page("ablations", vary="Neighbors (k)")):
             assert any(button.label.startswith("Start") for button in page.button) == allowed
         assert bool(open_page("data").get("file_uploader")) == allowed
+
+
+def test_a_visitor_is_refused_what_would_take_long(open_page, monkeypatch, home):
+    logs.trained(LOG, "icm-sr")
+    monkeypatch.setenv("SESSREC_WRITES", "no")
+    monkeypatch.setattr(pickers, "_MOST_SHARED_MEMORY", 10)
+    page = open_page("explorer", **{"k-run": "99999999", "memory-run": "all"})
+    assert "from 0 to 200" in page.toast[0].value and "What if" not in page.markup["verdict"]
+    for query, limit in (
+        ({"source": finder.TYPED, "clicks": "i1," * 501}, "Keep it to 500"),
+        ({"edit": "x" * 200_000}, "Keep it to 50"),
+        ({"k-run": "7", "outcome": finder.FLIPS}, "only server does not"),
+    ):
+        assert limit in open_page("explorer", errors=1, **query).error[0].value
+    assert not list(home.glob("scores/*"))
+
+
+def test_a_link_cannot_name_a_folder_outside_the_workspace(open_page, home):
+    logs.trained(LOG, "sknn")
+    for kind in ("runs", "datasets"):
+        shutil.copytree(home / kind / "run", home.parent / kind)
+    for run, dataset in (("../../runs", "../../datasets"), (str(home.parent / "runs"), "..")):
+        page = open_page("explorer", run=run, rival=run)
+        assert page.query_params["run"] == "run" and "rival" not in page.query_params
+        assert ["not among the runs" in warning.value for warning in page.warning] == [True, True]
+        assert open_page("compare", **{"compared-run": run}).multiselect[0].value == []
+        for name in ("data", "train"):
+            assert "run" in [box.value for box in open_page(name, data=dataset).selectbox]
+
+
+def cut(folder):
+    (folder / "weights.safetensors").write_bytes(b"cut")
+
+
+def garble(folder):
+    clicks = folder / "data" / "clicks.parquet"
+    clicks.write_bytes(clicks.read_bytes()[::-1])
+
+
+def make_newer(folder):
+    manifest = json.loads((folder / "run.json").read_text())
+    (folder / "run.json").write_text(json.dumps({**manifest, "format": 99}))
+
+
+@pytest.mark.parametrize(
+    ("harm", "words", "is_listed"),
+    [(cut, "is damaged", False), (garble, "is damaged", True), (make_newer, "Upgrade", False)],
+)
+def test_a_damaged_run_is_explained_and_the_others_open(open_page, harm, words, is_listed):
+    logs.trained(LOG, "sknn")
+    sessrec.train("run", name="a", model="sknn")
+    harm(RUNS.existing("a"))
+
+    def explained(name, **query):
+        page = open_page(name, errors=int(is_listed), **query)
+        assert words in (page.error if is_listed else page.warning)[0].value
+        return page
+
+    for name in ("explorer", "live"):
+        page = explained(name, **{} if is_listed else {"run": "a"})
+        page.selectbox("run").select("run").run()
+        assert not page.exception and not page.error and page.get("download_button")
+    assert "Next came" in explained("explorer", run="run", rival="a").markup["verdict"]
+    assert charts(explained("ablations", **{"runs-run": "a,run"})) == 1
+    assert charts(explained("compare", **{"compared-run": "a,run"})) == 2
+
+
+def test_a_failed_training_can_be_resumed(open_page, monkeypatch):
+    job = jobs.Job(id="1", title="T", verb="train", arguments={"name": "x"}, created=0)
+    job.folder.mkdir(parents=True)
+    job.model_copy(update={"state": "failed"}).write()
+    started = []
+    monkeypatch.setattr(jobs, "start", lambda *what, **how: started.append((what, how)))
+    open_page("train", errors=1).button("resume-1").click().run()
+    assert started == [(("T", "train"), {"name": "x"})] and not jobs.jobs("train")
 
 
 def test_the_finder_opens_a_step_that_matches(open_page):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sessrec.cli import dashboard, data, experiments, models, recommending, results
-from sessrec.cli.options import AllowWrites, Device, DeviceName, Host, Port
+from sessrec.cli.options import AllowHost, AllowWrites, Device, DeviceName, Host, Port
 from sessrec.errors import SessrecError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -31,6 +31,7 @@ def _default(
     context: typer.Context,
     port: Port = None,
     host: Host = None,
+    allow_host: AllowHost = None,
     allow_writes: AllowWrites = False,
     device: Device = DeviceName.auto,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
@@ -40,8 +41,8 @@ def _default(
         print(version("sessrec"))
         raise typer.Exit
     if context.invoked_subcommand is None:
-        dashboard.app(port, host, allow_writes, device)
-    elif port or host or allow_writes or device != DeviceName.auto:
+        dashboard.app(port, host, allow_host, allow_writes, device)
+    elif port or host or allow_host or allow_writes or device != DeviceName.auto:
         raise SessrecError(
             f"Put the options after the command: sessrec {context.invoked_subcommand} ..."
         )

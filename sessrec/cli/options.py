@@ -42,8 +42,12 @@ Device = Annotated[
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A trained run.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="The dashboard's port.")]
 Host = Annotated[str | None, typer.Option(help="The address to listen on, if not loopback.")]
+AllowHost = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Another name that visitors use, as of a proxy. Repeatable."),
+]
 AllowWrites = Annotated[
-    bool, typer.Option("--allow-writes", help="With --host, let visitors upload and train.")
+    bool, typer.Option("--allow-writes", help="On a shared server, let visitors upload and train.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Assignments = Annotated[

@@ -7,11 +7,12 @@ from sessrec.data.arrays import Flags
 from sessrec.data.dataset import Dataset
 from sessrec.evaluation.ranks import LIST_LENGTH
 from sessrec.evaluation.slices import groups_of
-from sessrec.ui import frame, linked, pickers, queries, state, terms, url
+from sessrec.ui import frame, linked, pickers, queries, scored, terms, url
 from sessrec.ui.queries import Walk
 from sessrec.ui.what_if import UNCHANGED
 from sessrec.workspace.runs import Changes, Run
 
+NO_SESSION = "There is no session to show. Loosen the filters in the sidebar, or **type your own**."
 TEST, TYPED, ANY = "Test session", "Type your own", "Any"
 DISAGREE, FLIPS = "The two runs disagree", "The what-if settings flip it"
 _FILTERS = ("length", "holding", "outcome")
@@ -49,7 +50,11 @@ def _find(run: Run, rival: Run | None, changes: Changes) -> Walk | None:
     with st.expander("Find sessions", is_filtered, icon=":material/filter_alt:"):
         wanted = _filter(run, rival, changes)
         st.text_input(
-            "Session id", key="typed_id", on_change=_open_typed, placeholder="Open one by its id"
+            "Session id",
+            key="typed_id",
+            max_chars=linked.MOST_CHARACTERS,
+            on_change=_open_typed,
+            placeholder="Open one by its id",
         )
     count, found = queries.matching_sessions(dataset, wanted)
     session = url.read("session")
@@ -102,7 +107,7 @@ def _filter(run: Run, rival: Run | None, changes: Changes) -> Flags:
         return wanted
 
     def hits(name: str, changed: Changes) -> Flags:
-        return state.scores(name, changed).ranks <= LIST_LENGTH
+        return scored.scores(name, changed).ranks <= LIST_LENGTH
 
     if outcome in ("Hit", "Miss"):
         return np.where(outcome == "Hit", hits(run.name, {}), ~hits(run.name, {})) & wanted
@@ -119,6 +124,7 @@ def _type(dataset: Dataset) -> Walk | None:
         "clicks",
         help="Item ids or names, with commas between them.",
         on_change=start_over,
+        max_chars=None,  # `split_ids` has a limit of its own.
     )
     walk = queries.typed_walk(dataset, typed)
     pickers.pick_item(dataset, "Add a click", "typed-search", add, 1)

@@ -5,15 +5,15 @@ Pages are found by Streamlit's discovery of `pages/`, and each enters this frame
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import streamlit as st
 
 from sessrec.errors import SessrecError, describe_error
-from sessrec.experiments import demo, jobs
-from sessrec.ui import state, text, url
-from sessrec.ui.panels import jobs as job_panels
+from sessrec.ui import text, url
+from sessrec.ui.panels import demo
 from sessrec.workspace.listing import Contents, contents
 
 PAGES = {
@@ -27,13 +27,14 @@ PAGES = {
     "Train": ("pages/train.py", ":material/model_training:"),
 }
 SIMULATED = "This shop is simulated: its products and clicks come from a seeded generator."
-READ_ONLY = "This server is read-only. Its owner can start it with `--allow-writes`."
 
 _STYLE = """<style>
 .stMainBlockContainer { padding: 4rem 2.2rem 3rem }
 .stMain h3 { font-size: 1.3rem; padding: 0.3rem 0 }
 .stMain [data-stale] { opacity: 1 !important; transition: none !important }
+.stMain .stElementContainer:has(> .stHtml > script) { display: none }
 </style>"""
+_SCRIPT = f"<script>{Path(__file__).with_name('history.js').read_text('utf-8')}</script>"
 
 
 def link(title: str, label: str | None = None) -> None:
@@ -71,34 +72,21 @@ def page(title: str) -> Iterator[Contents]:
     with st.container(horizontal=True, gap="xsmall"):
         for name in PAGES:
             link(name)
+        st.html(_SCRIPT, unsafe_allow_javascript=True)
     found = contents()
     with st.container():  # Always there, so that the page below keeps its place.
-        _demo(title == "Home" or found.runs.empty)
+        demo.report(title == "Home" or found.runs.empty)
     with part():
         yield found
 
 
-def _demo(show_failure: bool) -> None:
-    started = state.demo_job()
-    job = next((job for job in jobs.jobs("demo") if job.id == started), None) if started else None
-    if job and job.is_active:
-        job_panels.watch(
-            job, "A simulated shop and three models. This takes a minute or two, once."
-        )
-    elif show_failure and started and not demo.is_built():
-        cause = (
-            (job.error or "It was canceled.")
-            if job
-            else ""
-            if isinstance(started, str)
-            else str(started)
-        )
-        st.warning(f"The demo was not built. {text.markdown(cause)}")
-        if state.can_write():
-            st.button("Build the demo", on_click=state.demo_job.clear)
+def warn(problems: Iterable[str]) -> None:
+    for problem in problems:
+        st.warning(text.markdown(problem))
 
 
 def require_runs(found: Contents) -> None:
     if found.runs.empty:
+        warn(found.problems)
         st.info("This page opens once there is a trained run, from the demo or the Train page.")
         st.stop()

@@ -10,6 +10,7 @@ from sessrec.ui import url
 from sessrec.ui.queries import join_ids, split_ids
 
 T = TypeVar("T")
+MOST_CHARACTERS = 200
 _NOTHING = ","  # An empty list, where an empty text would be the default.
 
 
@@ -71,8 +72,9 @@ def choices(label: str, options: list[str], key: str, default: list[str], **more
     )
 
 
-def text(label: str, key: str, **more: Any) -> str:
-    return _show(st.text_input, label, key, url.read(key), str, **more)
+def text(label: str, key: str, max_chars: int | None = MOST_CHARACTERS, **more: Any) -> str:
+    value = url.read(key)[:max_chars]
+    return _show(st.text_input, label, key, value, str, max_chars=max_chars, **more)
 
 
 def toggle(label: str, key: str, default: bool = False, **more: Any) -> bool:
@@ -91,8 +93,11 @@ def amount(
 ) -> T:
     """An int or a float, as the default is."""
     kind: Any = type(default)
-    value = default
+    value, wanted = default, url.read(key)
     with suppress(ValueError):
-        if least <= (wanted := kind(url.read(key))) <= most:
-            value = wanted
+        if least <= kind(wanted) <= most:
+            value, wanted = kind(wanted), ""
+    if wanted:
+        st.toast(f"{label} goes from {least:,.0f} to {most:,.0f}, so the link's value is not used.")
+        url.write(**{key: ""})
     return _show(widget, label, key, value, str, min_value=least, max_value=most, **more)

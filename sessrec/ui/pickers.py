@@ -1,16 +1,18 @@
 """Widgets that choose a run, its settings and items."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from sessrec.data.dataset import Dataset
+from sessrec.errors import SessrecError
 from sessrec.experiments.ablations import VALUES, value_order
 from sessrec.experiments.demo import DEMO_RUNS
 from sessrec.models.config import MOST_NEIGHBORS
-from sessrec.ui import linked, markup, state, terms, text, url, widgets
+from sessrec.ui import access, linked, markup, state, terms, text, url, widgets
 from sessrec.ui.what_if import UNCHANGED, WhatIf
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.runs import Run, read_run_info
@@ -18,6 +20,7 @@ from sessrec.workspace.runs import Run, read_run_info
 _NO_RIVAL = "(none)"
 _ITEMS_OFFERED = 6
 _MOST_DAYS = 36_500.0
+_MOST_SHARED_MEMORY = 2_000_000  # Clicks of a log that a read-only visitor may have encoded whole.
 
 
 def demo_first(runs: pd.DataFrame) -> pd.DataFrame:
@@ -25,10 +28,21 @@ def demo_first(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.sort_values("name", key=lambda names: names.map(places), kind="stable")
 
 
+def report_missing(wanted: Iterable[str], offered: Collection[str]) -> None:
+    """Say why each of a link's runs is not among those offered."""
+    for name in (name for name in wanted if name and name not in offered):
+        reason = "It is not among the runs here."
+        try:
+            if name in RUNS.names():
+                read_run_info(name)
+        except SessrecError as error:
+            reason = str(error)
+        st.warning(text.markdown(f"The link's run {text.shorten(name, 100)} is left out. {reason}"))
+
+
 def pick_run(runs: pd.DataFrame, **options: Any) -> Run:
     names, before = demo_first(runs)["name"].tolist(), url.read("run")
-    if before and before not in names:
-        st.warning(f"The link's run, {text.markdown(before)}, is not here. This is another.")
+    report_missing([before], names)
     name = linked.choice(
         "Run",
         names,
@@ -44,17 +58,23 @@ def pick_run(runs: pd.DataFrame, **options: Any) -> Run:
 def leave_run(old: str, new: str) -> None:
     """Its neighbors mean nothing to another run, nor its sessions and items to another dataset."""
     url.write(without="", neighbor="")
-    hashes = {read_run_info(name).data_hash for name in {old, new} & set(RUNS.names())}
-    if len(hashes) > 1:
+    is_same_data = False
+    with suppress(SessrecError):
+        is_same_data = read_run_info(old).data_hash == read_run_info(new).data_hash
+    if old and not is_same_data:
         url.write(session="", step="", edit="", item="", cart="", clicks="", holding="")
 
 
 def pick_rival(runs: pd.DataFrame, run: Run) -> Run | None:
     kin = runs[(runs["data_hash"] == run.info.data_hash[:12]) & (runs["name"] != run.name)]
-    name = linked.choice(
-        "Second run", [_NO_RIVAL, *demo_first(kin)["name"]], "rival", help=terms.RIVAL
-    )
-    return None if name == _NO_RIVAL else state.open_run(name)
+    names = [_NO_RIVAL, *demo_first(kin)["name"]]
+    report_missing([url.read("rival")], [_NO_RIVAL, *runs["name"]])
+    name = linked.choice("Second run", names, "rival", help=terms.RIVAL)
+    try:
+        return None if name == _NO_RIVAL else state.open_run(name)
+    except SessrecError as error:
+        st.error(text.markdown(str(error)))
+        return None
 
 
 def setting_key(run: str, setting: str) -> str:
@@ -72,7 +92,7 @@ def pick_what_if(run: Run) -> WhatIf:
         own, key = getattr(config, setting), setting_key(run.name, setting)
         label, meaning = terms.SETTINGS[setting]
         if setting == "memory":
-            sizes = sorted({own, *VALUES[setting]}, key=value_order)
+            sizes = sorted({own, *_memory_sizes(run)}, key=value_order)
             chosen[setting] = linked.choice(label, sizes, key, own, st.select_slider, help=meaning)
         else:
             rules = type(config).model_fields[setting].metadata
@@ -99,6 +119,11 @@ def pick_what_if(run: Run) -> WhatIf:
     )
 
 
+def _memory_sizes(run: Run) -> list[int | str]:
+    is_allowed = access.can_write() or len(run.dataset.sessions.items) <= _MOST_SHARED_MEMORY
+    return [size for size in VALUES["memory"] if size != "all" or is_allowed]
+
+
 def reset_what_if(run: str) -> None:
     settings = [setting_key(run, setting) for setting in terms.SETTINGS]
     url.write(**dict.fromkeys(["edit", "without", "neighbor", "days", "equal_ages", *settings], ""))
@@ -109,7 +134,12 @@ def pick_item(
 ) -> None:
     """The search runs on the server, so that no catalog is too large for it."""
     words = st.text_input(
-        label, key=key, type="search", live=True, placeholder="Name, id or category", max_chars=200
+        label,
+        key=key,
+        type="search",
+        live=True,
+        placeholder="Name, id or category",
+        max_chars=linked.MOST_CHARACTERS,
     )
     if words:
         found = pd.DataFrame(dataset.items.describe(dataset.items.search(words, _ITEMS_OFFERED)))

@@ -16,6 +16,7 @@ from sessrec.ui import text
 _SUGGESTED = 100
 _GOOD_LENGTH = 6
 MOST_TYPED_CLICKS = 500
+_MOST_TYPED_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,10 @@ def matching_sessions(dataset: Dataset, wanted: Flags) -> tuple[int, dict[str, t
 
 
 def split_ids(typed: str) -> list[str]:
+    if len(typed) > _MOST_TYPED_CHARACTERS:
+        raise SessrecError(
+            f"That is {len(typed):,} characters. Keep it to {_MOST_TYPED_CHARACTERS:,}."
+        )
     cells = next(csv.reader(io.StringIO(typed, newline=""), skipinitialspace=True), [])
     ids = [cell.strip() for cell in cells if cell.strip()]
     if len(ids) > MOST_TYPED_CLICKS:
@@ -98,8 +103,14 @@ def join_ids(ids: Sequence[str]) -> str:
 def typed_walk(dataset: Dataset, typed: str) -> Walk:
     """Comma-separated ids or names. What is neither stays, to be reported as unknown."""
     table, words = dataset.items.table, split_ids(typed)
-    for place in np.flatnonzero(dataset.items.numbers(words) == len(table)):
-        named = table.loc[table["name"].str.lower() == words[place].lower(), "item_id"].tolist()
+    places = np.flatnonzero(dataset.items.numbers(words) == len(table))
+    if not len(places):
+        return Walk(words)
+    names = table["name"].str.lower()
+    is_typed = names.isin([words[place].lower() for place in places])
+    ids = table["item_id"][is_typed].groupby(names[is_typed]).agg(list)
+    for place in places:
+        named = ids.get(words[place].lower(), [])
         if len(named) > 1:
             raise SessrecError(
                 f"Several items are called {words[place]!r}. Type an id: {', '.join(named[:5])}."

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from sessrec.evaluation.comparing import paired_differences
+from sessrec.errors import SessrecError
 from sessrec.evaluation.metrics import METRICS, title
 from sessrec.experiments import ablations
 from sessrec.experiments.results import recorded
-from sessrec.ui import frame, linked, pickers, state, terms
+from sessrec.ui import frame, linked, pickers, queries, scored, state, terms, text, url
 from sessrec.ui.recorded import Recorded
 from sessrec.workspace.runs import read_run_info
 
@@ -26,7 +26,7 @@ class Stored:
     def overall(self, runs: list[str]) -> pd.DataFrame:
         infos = {run: read_run_info(run) for run in runs}
         rows = [
-            state.summary(run, {}).assign(
+            scored.summary(run, {}).assign(
                 label=run,
                 model=info.model,
                 recipe=info.recipe + ", rolling index" * info.config.rolling,
@@ -38,7 +38,7 @@ class Stored:
 
     def sliced(self, runs: list[str], by: str) -> pd.DataFrame:
         rows = [
-            state.summary(run, {}, by).assign(label=run, model=read_run_info(run).model)
+            scored.summary(run, {}, by).assign(label=run, model=read_run_info(run).model)
             for run in runs
         ]
         return pd.concat(rows, ignore_index=True).rename(columns={by: "group"})
@@ -56,7 +56,7 @@ class Stored:
     def curves(self, runs: list[str], setting: str, method: str) -> pd.DataFrame:
         """The points that have been computed."""
         rows = [
-            state.summary(point.run, point.changes).assign(
+            scored.summary(point.run, point.changes).assign(
                 label=run,
                 model=info.model,
                 group=str(point.value).lower(),
@@ -71,17 +71,46 @@ class Stored:
 
     def against(self, best: str, runs: list[str], metric: str) -> pd.DataFrame:
         """The best run minus each other one."""
-        scored = {run: state.scores(run, {}) for run in runs}
-        pairs = [(best, run) for run in runs if run != best]
-        return (
-            paired_differences(scored, pairs, [metric]) if pairs else pd.DataFrame({"against": []})
-        )
+        others = [run for run in runs if run != best]
+        return scored.leads(best, others, metric) if others else pd.DataFrame({"against": []})
 
 
 def pick(
     runs: pd.DataFrame, page: str, at_first: list[str] | None
 ) -> tuple[Stored | Recorded, list[str], str]:
     """The source, the runs chosen from it, and the metric. `at_first` is for recorded results."""
+    with st.sidebar:
+        source = _pick_source(runs)
+        first = source.offered[:_MOST_CHOSEN_AT_FIRST] if isinstance(source, Stored) else at_first
+        key = f"{page}-{source.dataset}" + _RECORDED * isinstance(source, Recorded)
+        chosen = linked.choices(
+            "Runs", source.offered, key, first or source.offered, help=terms.RUN
+        )
+        metric = linked.choice(
+            "Metric", source.metrics, "metric", "mrr@20", format_func=title, help=terms.METRIC
+        )
+    if isinstance(source, Recorded):
+        st.sidebar.caption(terms.RECORDED_NOTE)
+        return source, chosen, metric
+    with st.container():  # Always there, so that the page below keeps its place.
+        pickers.report_missing(queries.split_ids(url.read(key)), source.offered)
+        chosen = list(filter(_has_results, chosen))
+    if chosen and state.is_simulated(chosen[0]):
+        st.sidebar.caption(frame.SIMULATED)
+    return source, chosen, metric
+
+
+def _has_results(run: str) -> bool:
+    try:
+        state.is_simulated(run)
+        scored.scores(run, {})
+    except SessrecError as error:
+        st.error(text.markdown(f"{run} is left out. {error}"))
+        return False
+    return True
+
+
+def _pick_source(runs: pd.DataFrame) -> Stored | Recorded:
     runs = pickers.demo_first(runs)
     # A dataset that was deleted and imported again keeps its name, but not its examples.
     reused = runs.groupby("dataset")["data_hash"].transform("nunique") > 1
@@ -92,19 +121,6 @@ def pick(
     )
     options = [*labels.unique(), *(name + _RECORDED for name in recorded().datasets)]
     dataset = linked.choice("Dataset", options, "dataset", help=terms.RECORDED)
-    source: Stored | Recorded
     if dataset.endswith(_RECORDED):
-        source = Recorded(recorded(), dataset.removesuffix(_RECORDED))
-        default = at_first or source.offered
-    else:
-        source = Stored(dataset, runs.loc[labels == dataset, "name"].tolist())
-        default = source.offered[:_MOST_CHOSEN_AT_FIRST]
-    chosen = linked.choices("Runs", source.offered, f"{page}-{dataset}", default, help=terms.RUN)
-    metric = linked.choice(
-        "Metric", source.metrics, "metric", "mrr@20", format_func=title, help=terms.METRIC
-    )
-    if isinstance(source, Recorded):
-        st.caption(terms.RECORDED_NOTE)
-    elif chosen and state.is_simulated(chosen[0]):
-        st.caption(frame.SIMULATED)
-    return source, chosen, metric
+        return Recorded(recorded(), dataset.removesuffix(_RECORDED))
+    return Stored(dataset, runs.loc[labels == dataset, "name"].tolist())

@@ -1,7 +1,10 @@
-"""What the server keeps between clicks and shares between visitors."""
+"""The runs and datasets that the server keeps between clicks and shares between visitors."""
 
+import gc
 import os
+from threading import Lock
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -10,57 +13,52 @@ import streamlit as st
 import torch
 
 from sessrec.data.arrays import Ints
-from sessrec.errors import SessrecError
-from sessrec.evaluation.scores import Scores
 from sessrec.evaluation.walkthrough import Walkthrough, walk_through
-from sessrec.experiments import demo, item_map, jobs
+from sessrec.experiments import item_map
 from sessrec.models.devices import choose_device
-from sessrec.ui import LOOPBACK, text
 from sessrec.ui.charts import datasets as charts
 from sessrec.ui.queries import Walk
 from sessrec.workspace.datasets import load_dataset
-from sessrec.workspace.folders import DATASETS, RUNS, read_manifest
+from sessrec.workspace.folders import DATASETS, RUNS
+from sessrec.workspace.manifests import read_manifest
 from sessrec.workspace.runs import Changes, Run, load_run, read_run_info
-from sessrec.workspace.scores import scores_of, stored_scores
+
+RUNS_KEPT = 6
 
 # The time of creation tells a run from a deleted one of the same name.
 _BY_RUN: dict[Any, Any] = {Run: lambda run: run.info.created.isoformat()}
+# A run that has left the cache lives on while a tab shows it, and must not be loaded again.
+_open_runs: WeakValueDictionary[tuple[str, str], Run] = WeakValueDictionary()
+_turns: WeakKeyDictionary[Run, Lock] = WeakKeyDictionary()
+_opening = Lock()
 
 
 def device() -> torch.device:
     return choose_device(os.environ.get("SESSREC_DEVICE", "auto"))
 
 
-def can_write() -> bool:
-    """Visitors from other machines only look, unless the owner says otherwise."""
-    return st.get_option("server.address") in LOOPBACK or "SESSREC_ALLOW_WRITES" in os.environ
-
-
-@st.cache_resource(show_spinner=False)
-def demo_job() -> str | SessrecError | None:
-    """The id of the job that builds the demo, if this server had to start one."""
-    try:
-        return (
-            None
-            if demo.is_built()
-            else jobs.start("Building the demo", "demo", device=device().type).id
-        )
-    except SessrecError as error:
-        return error
-
-
 def open_run(name: str) -> Run:
     return _load(name, read_run_info(name).created.isoformat())
 
 
-@st.cache_resource(max_entries=6, show_spinner="Opening the run")
+@st.cache_resource(max_entries=RUNS_KEPT, show_spinner="Opening the run")
 def _load(name: str, created: str) -> Run:
-    return load_run(name, device())
+    if run := _open_runs.get((name, created)):
+        return run
+    with _opening:
+        gc.collect()  # Cycles keep runs that nobody uses, and this is when their room is needed.
+        run = _open_runs[name, created] = load_run(name, device())
+    return run
+
+
+def turn(run: Run) -> Lock:
+    """Hold it to ask the run. A first question builds indexes, which one visitor should do."""
+    return _turns.setdefault(run, Lock())
 
 
 def overview(dataset: str) -> tuple[dict[str, Any], dict[str, go.Figure]]:
     """A dataset's account, and its charts."""
-    summary = read_manifest(DATASETS.existing(dataset), "dataset")
+    summary = DATASETS.manifest(dataset)
     return _overview(dataset, summary["hash"], str(summary["dropped"]), str(summary.get("reading")))
 
 
@@ -80,55 +78,14 @@ def is_simulated(run: str) -> bool:
     return bool(read_manifest(RUNS.existing(run) / "data", "dataset")["simulated"])
 
 
-@st.cache_resource(max_entries=100, show_spinner=False)
-def _shelf(created: str, settings: str) -> dict[str | None, Any]:
-    """Filled by the caller, because a cached function would replay its progress bar."""
-    return {}
-
-
-def _results(run: str, changes: Changes) -> dict[str | None, Any]:
-    info = read_run_info(run)
-    return _shelf(info.created.isoformat(), info.config.for_scoring(changes).model_dump_json())
-
-
-def scores(run: str, changes: Changes) -> Scores:
-    results = _results(run, changes)
-    if "scores" not in results:
-        results["scores"] = stored_scores(read_run_info(run), changes) or _score(run, changes)
-    found: Scores = results["scores"]
-    return found
-
-
-def _score(run: str, changes: Changes) -> Scores:
-    label, shown = f"Scoring {text.markdown(run)} on its test sessions. This happens once.", 0
-    place = st.progress(shown, label)
-
-    def report(step: str, done: int, total: int) -> None:
-        nonlocal shown
-        if (percent := 100 * done // total) > shown:
-            place.progress(shown := percent, label)
-
-    try:
-        return scores_of(open_run(run), [changes], report)[0]
-    finally:
-        place.empty()
-
-
-def summary(run: str, changes: Changes, by: str | None = None) -> pd.DataFrame:
-    results = _results(run, changes)
-    if by not in results:
-        results[by] = scores(run, changes).summary(by, pooled=True)
-    found: pd.DataFrame = results[by]
-    return found
-
-
 @st.cache_resource(max_entries=200, show_spinner=False, hash_funcs={**_BY_RUN, Walk: repr})
 def walkthrough(run: Run, walk: Walk, changes: Changes) -> Walkthrough:
     settings = run.config.for_scoring(changes)
-    times = np.array(walk.times or [run.now(settings)] * len(walk.items))
-    return walk_through(run.model(settings), run.dataset, walk.items, times, settings)
+    with turn(run):
+        times = np.array(walk.times or [run.now(settings)] * len(walk.items))
+        return walk_through(run.model(settings), run.dataset, walk.items, times, settings)
 
 
-@st.cache_resource(max_entries=20, show_spinner="Laying out the items", hash_funcs=_BY_RUN)
+@st.cache_resource(max_entries=50, show_spinner="Laying out the items", hash_funcs=_BY_RUN)
 def laid_out(run: Run, around: Ints) -> pd.DataFrame:
     return item_map.item_map(run, around)

@@ -1,11 +1,12 @@
 // Shows markup that Python made and escaped, and reports clicks on its buttons.
-export default function ({ parentElement, data, setTriggerValue }) {
+export default function ({ parentElement, data, setStateValue }) {
   const root = parentElement.querySelector("section");
   const focused = parentElement.activeElement?.dataset;
   root.innerHTML = data.markup;
   root.onclick = ({ target }) => {
     const button = target.closest("[data-action]");
-    if (button) setTriggerValue("clicked", { ...button.dataset });
+    // A state, because a trigger is sent once, and is lost if its run is cut short.
+    if (button) setStateValue("clicked", { ...button.dataset, id: Math.random() });
     if (target.matches(".save")) save(target.previousElementSibling);
   };
   if (focused) {

@@ -6,6 +6,8 @@ import re
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit links bare addresses and swaps :name: for emoji after Markdown's escapes are gone.
 _AUTOMATIC = re.compile(r"(?<=\w)(?=@)|(?<=www)(?=\.)|(?<=:)(?=[\w/+-])", re.IGNORECASE)
+# And it draws arrows and dashes for these.
+_SIGNS = re.compile(r"(?<!\S)(?=(<->|->|<-|--|>=|<=|~=)(?!\S))")
 _WORD_JOINER = "\u2060"
 
 
@@ -16,7 +18,7 @@ def markdown(text: str) -> str:
     \[a\]\(b\) \*c\*
     """
     one_line = _AUTOMATIC.sub(_WORD_JOINER, " ".join(text.split()))
-    return _PUNCTUATION.sub(r"\\\g<0>", one_line)
+    return _PUNCTUATION.sub(r"\\\g<0>", _SIGNS.sub(_WORD_JOINER, one_line))
 
 
 def chart(text: str) -> str:

@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass, field
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 _DRAWING_SECONDS = 0.04
 
@@ -15,10 +16,10 @@ _DRAWING_SECONDS = 0.04
 @dataclass
 class _View:
     values: dict[str, str] = field(default_factory=dict)
-    page: str = ""
     read: set[str] = field(default_factory=set)  # Since the page last ran in full.
+    read_by_page: dict[str, set[str]] = field(default_factory=dict)  # Ever.
+    page: str = ""
     published: dict[str, str] = field(default_factory=dict)
-    went_back: bool = False
 
 
 def _view() -> _View:
@@ -27,14 +28,15 @@ def _view() -> _View:
 
 
 def enter(page: str) -> None:
-    """Begin a full run of a page, and follow the URL if a link or the browser's Back set it."""
-    view, shown = _view(), st.query_params.to_dict()
-    if view.page != page:
-        view.page, view.published = page, {}
-    view.went_back = bool(view.published) and shown != view.published
-    if shown and shown != view.published:
-        view.values |= dict.fromkeys(view.published, "") | shown
-    view.read, view.published = set(), shown
+    """Begin a full run of a page, and follow the URL if a link or the browser's Back set it.
+
+    At any other time the URL may lag behind the view, by a click that came just before.
+    """
+    view, shown, context = _view(), st.query_params.to_dict(), get_script_run_ctx()
+    view.read_by_page.setdefault(view.page, set()).update(view.read)
+    if not view.page or (context and context.is_history_navigation):
+        view.values |= dict.fromkeys(view.read_by_page.get(page, ()), "") | shown
+    view.page, view.read, view.published = page, set(), shown
 
 
 def read(key: str) -> str:
@@ -52,11 +54,10 @@ def write(**values: object) -> None:
 
 
 def publish() -> None:
-    """All changes as one entry of the browser's history, and none that would undo its Back."""
+    """Put all changes into the URL at once."""
     view = _view()
     values = {key: view.values[key] for key in sorted(view.read) if view.values.get(key)}
-    if values != view.published and not view.went_back:
+    if values != view.published:
         time.sleep(_DRAWING_SECONDS)  # The browser should draw first: a new URL keeps it busy.
         st.query_params.from_dict(values)
         view.published = values
-    view.went_back = False

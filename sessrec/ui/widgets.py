@@ -21,14 +21,22 @@ def surface(markup: str, key: str, **actions: Callable[[str], object]) -> None:
     One element in place of dozens of widgets is what lets a click feel immediate.
     """
 
-    def act() -> None:
-        if clicked := st.session_state[key].get("clicked"):
+    handled: dict[str, object] = st.session_state.setdefault("_handled_clicks", {})
+
+    def act(is_late: bool = False) -> None:
+        clicked = st.session_state[key].get("clicked") or {"id": None}
+        # A tab that reconnects sends its last click again, to a session that has not seen the key.
+        last, handled[key] = handled.get(key, clicked["id"]), clicked["id"]
+        if clicked["id"] not in (None, last):
             actions.get(clicked["action"], str)(str(clicked["value"]))
+            if is_late:
+                st.rerun()
 
     mount = st.components.v2.component(
         "surface", html="<section></section>", css=_SURFACE["css"], js=_SURFACE["js"]
     )
     mount(key=key, data={"markup": markup}, on_clicked_change=act)
+    act(is_late=True)  # Another widget's click may have cut the callback short.
 
 
 def chart(

@@ -11,7 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from sessrec.data import columns
 from sessrec.data.presets import PRESETS, preset_of
 from sessrec.errors import SessrecError
-from sessrec.ui import terms, widgets
+from sessrec.ui import access, terms, widgets
 from sessrec.workspace.folders import as_name
 from sessrec.workspace.importing import import_log
 
@@ -88,6 +88,7 @@ def _import(uploads: _Uploads, preset: str | None, encoding: str) -> str | None:
         name = st.text_input("Name of the dataset", suggested, max_chars=100, width=320).strip()
         if not st.button("Import", type="primary"):
             return None
+    access.require_write()
     with st.spinner("Importing"):
         items = _on_disk([catalog], "uploaded_catalog").paths[0] if catalog else None
         import_log(

@@ -1,14 +1,36 @@
 """A background job: its progress while it runs, and how it ended."""
 
 import time
+from typing import Any
 
 import streamlit as st
 
 from sessrec.experiments import jobs
 from sessrec.experiments.jobs import Job
-from sessrec.ui import state, text, widgets
+from sessrec.ui import access, text, widgets
 from sessrec.ui.charts import results as charts
 from sessrec.workspace.folders import RUNS
+
+
+def start(title: str, verb: str, **arguments: Any) -> None:
+    access.require_write()
+    jobs.start(title, verb, **arguments)
+
+
+def cancel(job: Job) -> None:
+    access.require_write()
+    job.cancel()
+
+
+def dismiss(job: Job) -> None:
+    access.require_write()
+    job.dismiss()
+
+
+def resume(job: Job) -> None:
+    """The same work again goes on from what the job had finished."""
+    start(job.title, job.verb, **job.arguments)
+    dismiss(job)
 
 
 def watch(job: Job, note: str = "") -> None:
@@ -27,8 +49,8 @@ def _follow(job_id: str, verb: str, note: str, runs: int) -> None:
             st.markdown(
                 f"**{text.markdown(job.title)}** ({seconds:.0f} s so far). {note}", width="stretch"
             )
-            if state.can_write():
-                st.button("Cancel", key=f"cancel-{job.id}", on_click=job.cancel)
+            if access.can_write():
+                st.button("Cancel", key=f"cancel-{job.id}", on_click=cancel, args=[job])
         st.progress(job.share, text.markdown(job.step))
         learning_curves(job)
 
@@ -43,6 +65,6 @@ def outcome(job: Job) -> None:
     if job.state == "failed":
         st.error(f"**{title}** failed. {text.markdown(job.error or '')}")
     elif job.state == "canceled":
-        st.info(f"**{title}** was canceled. Nothing half-finished was stored.")
+        st.info(f"**{title}** was canceled. The epochs that it finished are kept.")
     else:
         st.success(f"**{title}** is done.")

@@ -41,7 +41,8 @@ class Step:
 
     @cached_property
     def answer(self) -> Answer:
-        return self.what_if.answer(self.run, self.seen, self.walk.time_at(self.number))
+        with state.turn(self.run):
+            return self.what_if.answer(self.run, self.seen, self.walk.time_at(self.number))
 
     @cached_property
     def rank(self) -> int | None:

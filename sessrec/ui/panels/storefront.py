@@ -7,7 +7,7 @@ import streamlit as st
 
 from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.lists import Choice
-from sessrec.ui import finder, linked, markup, queries, terms, url, widgets
+from sessrec.ui import finder, linked, markup, queries, state, terms, url, widgets
 from sessrec.ui.charts.base import color_of
 from sessrec.ui.neighbor_map import neighbor_map
 from sessrec.ui.reasons import reasons
@@ -61,14 +61,11 @@ def catalog(run: Run) -> None:
 
 
 def recommendations(run: Run, hide_seen: bool) -> None:
-    clicks, items, color = (
-        _clicks(),
-        run.dataset.items,
-        color_of(run.info.model),
-    )
+    clicks, items, color = _clicks(), run.dataset.items, color_of(run.info.model)
     if st.session_state.pop("to_explorer", False):
         finder.explore(run.name, source=finder.TYPED, clicks=queries.join_ids(clicks))
-    answer = run.answer(clicks, None, {}, Choice(_RECOMMENDED, exclude_seen=hide_seen))
+    with state.turn(run):
+        answer = run.answer(clicks, None, {}, Choice(_RECOMMENDED, exclude_seen=hide_seen))
     best = answer.recommendations
     trail = ["…"] * (len(clicks) > _CLICKS_SHOWN) + [
         items.names[item] for item in clicks[-_CLICKS_SHOWN:]

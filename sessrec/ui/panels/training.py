@@ -1,4 +1,4 @@
-"""The form that starts a training."""
+"""The form that starts a training, and what can be done with one that has ended."""
 
 from typing import Any, Literal, get_args, get_origin
 
@@ -7,9 +7,11 @@ import streamlit as st
 
 from sessrec.errors import SessrecError
 from sessrec.experiments import jobs
+from sessrec.experiments.jobs import Job
 from sessrec.models.config import Config
 from sessrec.models.registry import MODELS
-from sessrec.ui import linked, state, terms
+from sessrec.ui import access, finder, linked, state, terms
+from sessrec.ui.panels import jobs as job_panels
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.plans import Plan
 
@@ -45,7 +47,36 @@ def form(datasets: pd.DataFrame) -> None:
         RUNS.vacant(name := typed.strip() or suggested)
         if name in active:
             raise SessrecError(f"A run {name!r} is being trained already. Choose another name.")
-        jobs.start(f"Training {name}", "train", name=name, device=state.device().type, **vars(plan))
+        job_panels.start(
+            f"Training {name}", "train", name=name, device=state.device().type, **vars(plan)
+        )
+
+
+def ended(job: Job, with_curves: bool) -> None:
+    job_panels.outcome(job)
+    if with_curves:
+        job_panels.learning_curves(job)
+    name = job.arguments["name"]
+    is_stored = name in RUNS.names()
+    with st.container(horizontal=True):
+        is_openable = is_stored and job.state == "done"
+        if is_openable and st.button("Open in the explorer", key=f"open-{job.id}"):
+            finder.explore(name)
+        if not access.can_write():
+            return
+        is_resumable = not is_stored and job.state != "done"
+        if is_resumable and st.button(
+            "Resume", key=f"resume-{job.id}", help="Go on from its last finished epoch."
+        ):
+            job_panels.resume(job)
+            st.rerun()
+        st.button(
+            "Dismiss",
+            key=f"dismiss-{job.id}",
+            on_click=job_panels.dismiss,
+            args=[job],
+            type="tertiary",
+        )
 
 
 def _setting(defaults: Config, key: str, model: str) -> Any:

@@ -1,0 +1,86 @@
+"""Runs' results on their test sessions, computed once for all visitors."""
+
+from threading import Lock
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from sessrec.errors import SessrecError
+from sessrec.evaluation.comparing import paired_differences
+from sessrec.evaluation.scores import Scores
+from sessrec.ui import access, state, text
+from sessrec.workspace.runs import Changes, read_run_info
+from sessrec.workspace.scores import scores_of, stored_scores
+
+_scoring = Lock()  # One run at a time: it takes every core.
+
+
+def _identity(run: str, changes: Changes) -> str:
+    info = read_run_info(run)
+    return f"{info.created.isoformat()} {info.config.for_scoring(changes).model_dump_json()}"
+
+
+@st.cache_resource(max_entries=100, show_spinner=False)
+def _shelf(identity: str) -> dict[str, Any]:
+    """Filled by the caller, because a cached function would replay its progress bar."""
+    return {}
+
+
+def scores(run: str, changes: Changes) -> Scores:
+    shelf = _shelf(_identity(run, changes))
+    if "scores" not in shelf:
+        if stored := stored_scores(read_run_info(run), changes):
+            shelf["scores"] = stored
+        else:
+            _score(run, changes, shelf)
+    found: Scores = shelf["scores"]
+    return found
+
+
+def _score(run: str, changes: Changes, shelf: dict[str, Any]) -> None:
+    if changes and not access.can_write():
+        raise SessrecError(
+            "That would score all test sessions with these settings, which a read-only server "
+            "does not do. Choose another outcome under Find sessions."
+        )
+    label, shown = f"Scoring {text.markdown(run)} on its test sessions. This happens once.", 0
+    place = st.progress(shown, label)
+
+    def report(step: str, done: int, total: int) -> None:
+        nonlocal shown
+        if (percent := 100 * done // total) > shown:
+            place.progress(shown := percent, label)
+
+    try:
+        while not _scoring.acquire(timeout=0.5):
+            place.progress(shown, label)  # Drawing is where Streamlit lets a visitor leave.
+        try:
+            if "scores" not in shelf:
+                shelf["scores"] = scores_of(state.open_run(run), [changes], report)[0]
+        finally:
+            _scoring.release()
+    finally:
+        place.empty()
+
+
+def summary(run: str, changes: Changes, by: str | None = None) -> pd.DataFrame:
+    return _summary(scores(run, changes), _identity(run, changes), by)
+
+
+@st.cache_resource(max_entries=1000, show_spinner=False)
+def _summary(_scores: Scores, identity: str, by: str | None) -> pd.DataFrame:
+    return _scores.summary(by, pooled=True)
+
+
+def leads(best: str, others: list[str], metric: str) -> pd.DataFrame:
+    """The best run minus each other one."""
+    runs = [best, *others]
+    found = {run: scores(run, {}) for run in runs}
+    return _leads(found, [(run, _identity(run, {})) for run in runs], metric)
+
+
+@st.cache_resource(max_entries=50, show_spinner=False)
+def _leads(_found: dict[str, Scores], runs: list[tuple[str, str]], metric: str) -> pd.DataFrame:
+    best, *others = _found
+    return paired_differences(_found, [(best, other) for other in others], [metric])

@@ -1,0 +1,56 @@
+"""The dashboard's server, as the `sessrec` command runs it."""
+
+import gc
+import os
+import sys
+import webbrowser
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from streamlit.net_util import get_internal_ip
+from streamlit.web.server.server_util import get_display_address, get_url
+
+from sessrec.ui import access
+from sessrec.ui.panels import demo
+
+
+def _entry_script() -> Path:
+    """In a wheel the pages sit inside the package; in a clone, beside it."""
+    package = Path(__file__).parents[1]
+    installed = package / "_app" / "app.py"
+    return installed if installed.exists() else package.parent / "app.py"
+
+
+@asynccontextmanager
+async def _launch(_: st.App) -> AsyncIterator[None]:
+    demo.start()  # The owner's launch may, even where visitors may not.
+    if not st.get_option("server.headless"):
+        address = get_url(get_display_address(st.get_option("server.address")))
+        Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    gc.freeze()  # So that no collection walks through PyTorch's modules again.
+    yield
+
+
+def serve(host: str, port: int | None, added_names: Sequence[str], allow_writes: bool) -> None:
+    # Added names mean a proxy or a tunnel, which brings visitors to loopback too.
+    is_private = host in access.LOOPBACK and not added_names
+    os.environ[access.WRITES] = "yes" if is_private or allow_writes else "no"
+    names = access.own_names(host, added_names)
+    settings: dict[str, Any] = {
+        "server.address": host,
+        "server.port": port,
+        "server.allowedHosts": ["*"],  # The guard has checked it by then.
+        "server.corsAllowedOrigins": sorted(names),
+    }
+    if host in ("0.0.0.0", "::"):
+        # The address to tell the room. Left to itself, Streamlit asks a web service for one.
+        settings["browser.serverAddress"] = get_internal_ip()
+    script = _entry_script()
+    sys.argv = [str(script)]  # The other settings are in .streamlit/config.toml beside it.
+    guard = Middleware(access.Guard, names)
+    st.App(script, lifespan=_launch, middleware=[guard]).run(config=settings)
