@@ -20,12 +20,8 @@ def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> N
     st.subheader("Which run predicts best?", anchor=False)
     widgets.chart(charts.leaderboard(rows, metric), "leaderboard")
     best = rows["label"].iloc[0]
-    gaps = source.against(best, rows["label"].tolist(), metric).set_index("against")
-    gaps = gaps.reindex(
-        columns=["difference", "difference_low", "difference_high", "p_adjusted", "significant"]
-    )
-    bounds = [metric, f"{metric}_low", f"{metric}_high"]
-    table = rows[["label", *bounds]].join(gaps, "label").join(rows[["seconds", COVERAGE, "recipe"]])
+    leads = source.against(best, rows["label"].tolist(), metric)
+    table = tables.leaderboard(rows, leads, metric)
     columns = {
         "label": Text("Run"),
         metric: Text(title(metric), help="In percent, with its 95% interval."),
@@ -65,10 +61,7 @@ def disagreements(runs: list[str]) -> None:
     loser = linked.choice("and this run misses", others, "loser", widget=right.selectbox)
     ranks = {run: scored.scores(run, {}).ranks for run in (winner, loser)}
     examples, names = scored.scores(winner, {}).examples, state.open_run(winner).dataset.items.names
-    won, lost = (
-        tables.sessions_won(examples, dict(order), names)
-        for order in (ranks.items(), reversed(ranks.items()))
-    )
+    won, lost = tables.disagreements(examples, ranks, names)
     st.caption(
         f"That is so for **{len(won):,}** of {len(examples):,} examples, and the reverse for "
         f"**{len(lost):,}**. A hit is in the top 20. Click a row to see both runs at that step."

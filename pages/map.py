@@ -1,6 +1,5 @@
 """Item map: the items' vectors in two dimensions, with a session's path and intent."""
 
-import numpy as np
 import streamlit as st
 
 from sessrec.ui import finder, frame, pickers, state, widgets
@@ -10,26 +9,28 @@ from sessrec.ui.queries import Walk
 from sessrec.workspace.runs import Run
 
 INTENT_SHOWN = 10
+STEPS_ON_A_MAP = 50  # With their intents they fill it.
 
 
 @st.fragment
 @frame.part()
 def draw(run: Run, walk: Walk) -> None:
-    step, known = stepping.timeline(run, walk).number, run.dataset.items.known
-    clicks = run.dataset.items.numbers(walk.items)
+    step, vocabulary = stepping.timeline(run, walk).number, run.dataset.items
+    clicks = vocabulary.numbers(walk.items)
     intents = state.walkthrough(run, walk, {}).intents[:, :INTENT_SHOWN]
-    items = state.laid_out(run, np.union1d(clicks[clicks < known], intents[intents >= 0]))
+    first = (step - 1) // STEPS_ON_A_MAP * STEPS_ON_A_MAP
+    near = slice(first, first + STEPS_ON_A_MAP)
+    items = state.laid_out(run, clicks[near], intents[near])
     st.subheader("Where does the session go?", anchor=False)
-    shown = (
-        "All items" if len(items) == known else f"The {len(items)} items nearest to this session"
-    )
+    is_all = len(items) == vocabulary.known
+    shown = "All items" if is_all else f"The {len(items)} items nearest to this session"
     rings = f" Rings mark the {INTENT_SHOWN} best intent items." * bool(intents.size)
+    paged = f" Every {STEPS_ON_A_MAP} clicks get a new map." * (walk.steps > STEPS_ON_A_MAP)
     st.caption(
         f"{shown}, laid out by t-SNE: close items have similar vectors, and long distances mean "
-        f"little.{rings} Drag to zoom, and point at an item for its name."
+        f"little.{rings}{paged} Drag to zoom, and point at an item for its name."
     )
-    intent = intents[step - 1]
-    widgets.chart(charts.item_map(items, clicks[:step], intent[intent >= 0]), "item-map")
+    widgets.chart(charts.item_map(items, clicks[:step], intents[step - 1]), "item-map")
     widgets.download("item-map", items.copy)
 
 

@@ -160,6 +160,17 @@ def test_a_visitor_is_refused_what_would_take_long(open_page, monkeypatch, home)
     assert not list(home.glob("scores/*"))
 
 
+def test_a_long_session_is_mapped_in_stretches(open_page, monkeypatch):
+    logs.trained(LOG, "narm")
+    laid_out = []
+    monkeypatch.setattr(
+        "sessrec.experiments.item_map.item_map",
+        lambda run, around: laid_out.append(len(around)) or item_map(run, around),
+    )
+    assert charts(open_page("map", source=finder.TYPED, clicks="i1,i2," * 25 + "i3")) == 1
+    assert laid_out == [1]
+
+
 def test_a_link_cannot_name_a_folder_outside_the_workspace(open_page, home):
     logs.trained(LOG, "sknn")
     for kind in ("runs", "datasets"):

@@ -16,7 +16,7 @@ from sessrec.errors import SessrecError
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 WRITES = "SESSREC_WRITES"
 """The variable through which the `sessrec` command says "yes" or "no"."""
-READ_ONLY = "This server is read-only. Its owner can start it with --allow-writes."
+READ_ONLY = "This server is read-only. Its owner can start it with `--allow-writes`."
 _FOREIGN = "This server does not go by that name. Its owner can add one with --allow-host."
 
 

@@ -52,7 +52,10 @@ def pick_run(runs: pd.DataFrame, **options: Any) -> Run:
         **options,
     )
     url.write(run=name)  # Even the default, which may be another by the time a link is opened.
-    return state.open_run(name)
+    try:
+        return state.open_run(name)
+    except SessrecError as error:
+        raise SessrecError(f"{error} Meanwhile, you can pick another run.") from error
 
 
 def leave_run(old: str, new: str) -> None:

@@ -5,7 +5,7 @@ import os
 import sys
 import webbrowser
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -15,6 +15,7 @@ from starlette.middleware import Middleware
 from streamlit.net_util import get_internal_ip
 from streamlit.web.server.server_util import get_display_address, get_url
 
+from sessrec.errors import SessrecError
 from sessrec.ui import access
 from sessrec.ui.panels import demo
 
@@ -53,4 +54,11 @@ def serve(host: str, port: int | None, added_names: Sequence[str], allow_writes:
     script = _entry_script()
     sys.argv = [str(script)]  # The other settings are in .streamlit/config.toml beside it.
     guard = Middleware(access.Guard, names)
-    st.App(script, lifespan=_launch, middleware=[guard]).run(config=settings)
+    try:
+        with suppress(KeyboardInterrupt):
+            st.App(script, lifespan=_launch, middleware=[guard]).run(config=settings)
+    except OSError as error:
+        raise SessrecError(
+            f"Cannot listen on {host} ({error}). "
+            "Give --host an address of this machine, or 0.0.0.0 for all of them."
+        ) from error

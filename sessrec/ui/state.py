@@ -87,5 +87,6 @@ def walkthrough(run: Run, walk: Walk, changes: Changes) -> Walkthrough:
 
 
 @st.cache_resource(max_entries=50, show_spinner="Laying out the items", hash_funcs=_BY_RUN)
-def laid_out(run: Run, around: Ints) -> pd.DataFrame:
-    return item_map.item_map(run, around)
+def laid_out(run: Run, clicks: Ints, intents: Ints) -> pd.DataFrame:
+    around = np.union1d(clicks, intents)
+    return item_map.item_map(run, around[(around >= 0) & (around < run.dataset.items.known)])

@@ -11,6 +11,7 @@ from sessrec.data.times import DAY
 from sessrec.data.vocabulary import Vocabulary
 from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.ranks import LIST_LENGTH, MISS
+from sessrec.evaluation.scores import COVERAGE
 
 _STEPS_SHOWN, _BEST_OF_EACH, _MOST_ROWS = 16, 4, 24
 
@@ -53,10 +54,25 @@ def intent_places(intents: Ints, step: int, items: Vocabulary) -> pd.DataFrame:
     )
 
 
-def sessions_won(
+def leaderboard(rows: pd.DataFrame, leads: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Each run's metric, the best one's lead over it, and its cost."""
+    kept = ["difference", "difference_low", "difference_high", "p_adjusted", "significant"]
+    return (
+        rows[["label", metric, f"{metric}_low", f"{metric}_high"]]
+        .join(leads.set_index("against").reindex(columns=kept), "label")
+        .join(rows[["seconds", COVERAGE, "recipe"]])
+    )
+
+
+def disagreements(
     examples: pd.DataFrame, ranks: dict[str, Ints], names: dict[str, str]
-) -> pd.DataFrame:
-    """Examples that the first run hits and the second misses, the starkest first."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The examples that only the first of two runs hits, and those that only the second does."""
+    return _won(examples, ranks, names), _won(examples, dict(reversed(ranks.items())), names)
+
+
+def _won(examples: pd.DataFrame, ranks: dict[str, Ints], names: dict[str, str]) -> pd.DataFrame:
+    """The starkest first."""
     own, other = ranks.values()
     rows = np.flatnonzero((own <= LIST_LENGTH) & (other > LIST_LENGTH))
     rows = rows[np.lexsort((-other[rows], own[rows]))]

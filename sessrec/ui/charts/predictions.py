@@ -150,7 +150,7 @@ def item_map(items: pd.DataFrame, clicks: Ints, intent: Ints) -> go.Figure:
         marker = {"color": color, "symbol": symbol, "size": 8, "opacity": 0.75}
         traces.append(marks(items[items["category"] == category], category, marker=marker))
     ring = {"symbol": "circle-open", "size": 17, "color": RED, "line": {"width": 2}}
-    traces.append(marks(items.loc[intent], "intent", marker=ring))
+    traces.append(marks(items.loc[intent[intent >= 0]], "intent", marker=ring))
     marker, line = (
         {"size": 12, "color": _INK, "line": {"color": "white", "width": 2}},
         {"color": GRAY},

@@ -170,7 +170,10 @@ def leaderboard(rows: pd.DataFrame, metric: str) -> go.Figure:
 def learning(history: list[dict[str, Any]]) -> go.Figure:
     """Each pass's training loss and, where it was measured, validation Recall@20."""
     shared = {"type": "scatter", "mode": "lines+markers", "hovertemplate": "%{text}: %{y:.3f}"}
-    numbers, steps = list(range(1, len(history) + 1)), [entry["step"] for entry in history]
+    numbers, steps = (
+        list(range(1, len(history) + 1)),
+        [text.chart(entry["step"]) for entry in history],
+    )
     loss = {
         "name": "Training loss",
         "y": [entry["loss"] for entry in history],

@@ -65,6 +65,6 @@ def outcome(job: Job) -> None:
     if job.state == "failed":
         st.error(f"**{title}** failed. {text.markdown(job.error or '')}")
     elif job.state == "canceled":
-        st.info(f"**{title}** was canceled. The epochs that it finished are kept.")
+        st.info(f"**{title}** was canceled. Any epochs that it finished are kept.")
     else:
         st.success(f"**{title}** is done.")
