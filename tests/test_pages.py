@@ -1,22 +1,23 @@
 """Pages draw whatever a run holds, including runs with little to show."""
 
-import functools
 import json
 import re
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import streamlit as st
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 import sessrec
 from sessrec.experiments import jobs
 from sessrec.experiments.item_map import item_map
 from sessrec.models.registry import MODELS
-from sessrec.ui import finder, pickers, queries, widgets
+from sessrec.ui import finder, pickers, queries, url, widgets
 from sessrec.ui.neighbor_map import neighbor_map
 from sessrec.ui.panels import demo
 from sessrec.ui.reasons import reasons
@@ -36,7 +37,10 @@ def open_page(monkeypatch):
     shown = {}
     # AppTest leaves the page there, and a later test's subprocesses would run it.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
-    monkeypatch.setattr(demo, "start", functools.cache(str))
+    monkeypatch.setattr(demo, "start", Mock(return_value=""))
+    # Looking through all installed packages for components takes longer than a page does.
+    monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", Mock())
+    monkeypatch.setattr(url, "_DRAWING_SECONDS", 0)
     monkeypatch.setattr(st, "get_option", lambda _: "127.0.0.1")
     monkeypatch.setattr(widgets, "surface", lambda markup, key, **_: shown.update({key: markup}))
 

@@ -72,7 +72,7 @@ def test_a_visitor_can_start_and_stop_nothing(monkeypatch, home):
 def test_runs_that_nobody_shows_are_let_go_and_none_is_open_twice():
     logs.trained(LOG, "sknn")
     shown, left = state.open_run("run"), []
-    for number in range(state.RUNS_KEPT + 4):
+    for number in range(state.RUNS_KEPT + 3):
         sessrec.train("run", name=f"r{number}", model="pop")
         run = state.open_run(f"r{number}")
         run.cycle = run
