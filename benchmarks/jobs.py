@@ -20,6 +20,7 @@ from sessrec.models.tensors import dot_products, rows_per_product
 from sessrec.neighbors.session_index import SessionIndex
 from sessrec.progress import silent
 from sessrec.training import fast, feeds
+from sessrec.training.checkpoints import Checkpoints
 from sessrec.training.fit import fit
 from sessrec.training.trainer import Trainer
 from sessrec.workspace.datasets import load_dataset
@@ -220,7 +221,7 @@ def short(name, dataset):
     """Every stage of a training and then the test, with each pass cut to its first steps."""
     data, kind, learn = load_dataset(dataset), MODELS[name], Trainer.learn
     Trainer.learn = lambda self, step, targets, *rest: learn(self, step, targets[: 2**17], *rest)
-    model = fit(kind.model, kind.config(epochs=1), data, 0, DEVICE, silent, [])
+    model = fit(kind.model, kind.config(epochs=1), data, 0, DEVICE, silent, [], Checkpoints())
     rank_some(model, data)
     return {}
 

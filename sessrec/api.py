@@ -21,7 +21,7 @@ from sessrec.evaluation.metrics import HEADLINE
 from sessrec.evaluation.scores import Scores
 from sessrec.models.devices import choose_device
 from sessrec.progress import Progress, prefixed, silent
-from sessrec.training.trainer import History
+from sessrec.training.checkpoints import History
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.plans import Plan
@@ -46,6 +46,7 @@ def train(
 ) -> Run:
     """Train a model on an imported dataset, and store it as the run `name`.
 
+    A training that was stopped goes on from its last finished epoch.
     Each pass's loss and validation metrics are appended to `history` as they come.
     """
     plan = Plan(dataset, model, recipe, settings or {}, seed)

@@ -12,6 +12,7 @@ from distributed import Client, LocalCluster, get_worker
 
 import sessrec
 from sessrec.experiments import workers
+from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.plans import Plan
 from tests import logs
@@ -134,7 +135,7 @@ def test_workers_with_many_threads_each_get_a_task():
     options = {"processes": False, "host": "127.0.0.1", "dashboard_address": None}
     with (
         LocalCluster(n_workers=2, threads_per_worker=4, protocol="tcp://", **options) as cluster,
-        workers.workers(cluster.scheduler_address, "cpu", print) as run,
+        workers.workers(cluster.scheduler_address, "cpu", load_dataset, print) as run,
     ):
         assert len({address for _, address in run(tasks)}) == 2
 

@@ -7,7 +7,7 @@ from sessrec import api
 from sessrec.errors import SessrecError
 from sessrec.experiments.cells import Cell, fill
 from sessrec.progress import Progress, prefixed, silent
-from sessrec.workspace.folders import DATASETS, read_manifest
+from sessrec.workspace.folders import DATASETS
 from sessrec.workspace.plans import Plan, finished_runs
 from sessrec.workspace.runs import Changes, RunInfo, read_run_info
 from sessrec.workspace.scores import are_stored, scores_of
@@ -92,10 +92,7 @@ def complete_curves(
             changes = [point.changes for point in missing if point.run == run]
             scores_of(api.load(run, device), changes, prefixed(progress, f"{run}: "))
         cells = [Cell(Plan.of(info, {setting: point.value})) for point in missing if not point.run]
-        if (
-            cells
-            and read_manifest(DATASETS.existing(info.dataset), "dataset")["hash"] != info.data_hash
-        ):
+        if cells and DATASETS.manifest(info.dataset)["hash"] != info.data_hash:
             raise SessrecError(
                 f"Dataset {info.dataset!r} is no longer what {name!r} was trained on. "
                 "Train a new run on it, and vary that."

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 import torch
 
 from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError
 from sessrec.evaluation.scores import Scores
-from sessrec.experiments.workers import Failure, Task, Workers, workers
+from sessrec.experiments.workers import Failure, Loader, Task, Workers, workers
 from sessrec.progress import Progress, silent
 from sessrec.workspace.datasets import load_dataset
+from sessrec.workspace.folders import RUNS, locked
 from sessrec.workspace.plans import Plan, describe_settings, finished_runs
 from sessrec.workspace.runs import Changes, Run, RunInfo, read_run_info, read_weights, write_run
 from sessrec.workspace.scores import store_scores, stored_scores
@@ -44,12 +45,19 @@ def fill(
             sharing.setdefault(cell.plan.identity(), []).append(cell)
         except SessrecError as error:
             cell.error = str(error)
-    with workers(scheduler, device, progress) as run_tasks:
-        _train(sharing, run_tasks, progress)
+    load = lru_cache(1)(load_dataset)
+    with workers(scheduler, device, load, progress) as run_tasks:
+        _train(sharing, run_tasks, load, progress, is_local=scheduler is None)
         _score(cells, run_tasks, progress)
 
 
-def _train(sharing: dict[str, list[Cell]], run_tasks: Workers, progress: Progress) -> None:
+def _train(
+    sharing: dict[str, list[Cell]],
+    run_tasks: Workers,
+    load: Loader,
+    progress: Progress,
+    is_local: bool,
+) -> None:
     finished = finished_runs()
     missing: dict[str, list[Cell]] = {}
     for identity, cells in sharing.items():
@@ -58,23 +66,24 @@ def _train(sharing: dict[str, list[Cell]], run_tasks: Workers, progress: Progres
         else:
             missing[cells[0].plan.free_name(missing)] = cells
     tasks = [
-        Task(name, cells[0].plan.dataset, partial(_train_task, cells[0].plan))
+        Task(name, cells[0].plan.dataset, partial(_train_task, cells[0].plan, is_local))
         for name, cells in missing.items()
     ]
     for done, (name, result) in enumerate(run_tasks(tasks), 1):
         if isinstance(result, Failure):
             _fail(missing[name], result)
         else:
-            _store(missing[name], *result)
+            _store(missing[name], load, *result)
         progress("Runs trained", done, len(tasks))
 
 
-def _store(cells: list[Cell], info: RunInfo, weights: bytes) -> None:
+def _store(cells: list[Cell], load: Loader, info: RunInfo, weights: bytes) -> None:
     """Another sweep may have made the run, or taken its name, in the meantime."""
     plan = cells[0].plan
     try:
-        if not (name := finished_runs().get(plan.identity())):
-            write_run(name := plan.free_name(), info, weights, load_dataset(plan.dataset))
+        with locked(RUNS.kind):
+            if not (name := finished_runs().get(info.identity)):
+                write_run(name := plan.free_name(), info, weights, load(plan.dataset))
         _assign(cells, name)
     except SessrecError as error:
         _fail(cells, Failure(str(error)))
@@ -123,9 +132,9 @@ def _fail(cells: list[Cell], failure: Failure) -> None:
 
 
 def _train_task(
-    plan: Plan, data: Dataset, device: torch.device, progress: Progress
+    plan: Plan, resumable: bool, data: Dataset, device: torch.device, progress: Progress
 ) -> tuple[RunInfo, bytes]:
-    run = plan.train("", data, device, progress, [])
+    run = plan.train("", data, device, progress, [], resumable)
     return run.info, run.weights()
 
 

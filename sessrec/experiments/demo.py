@@ -6,7 +6,7 @@ from sessrec.errors import SessrecError
 from sessrec.experiments.ablations import complete_curves
 from sessrec.progress import Progress, prefixed, silent
 from sessrec.workspace.datasets import save_dataset
-from sessrec.workspace.folders import DATASETS, RUNS, read_manifest
+from sessrec.workspace.folders import DATASETS, RUNS, locked
 
 DATASET = "demo"
 DEMO_RUNS = {"demo-intent-vote": "intent-vote", "demo-icm-sr": "icm-sr", "demo-tscia": "tscia-narm"}
@@ -16,12 +16,13 @@ def is_built() -> bool:
     return set(DEMO_RUNS) <= set(RUNS.names())
 
 
+@locked("demo")
 def build_demo(device: str = "auto", progress: Progress = silent) -> None:
     """Build whatever is missing. Each piece is stored whole, so a stopped build resumes."""
     if DATASET not in DATASETS.names():
         progress("Simulating the shop", 0, 1)
         save_dataset(demo_dataset(), DATASET)
-    elif not read_manifest(DATASETS.existing(DATASET), "dataset")["simulated"]:
+    elif not DATASETS.manifest(DATASET)["simulated"]:
         raise SessrecError(
             f"The demo needs the name {DATASET!r}, which one of your datasets has. "
             f"Rename the folder {DATASETS.existing(DATASET)} to get the demo."

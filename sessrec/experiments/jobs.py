@@ -20,8 +20,8 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from sessrec.errors import SessrecError, describe_error
-from sessrec.workspace.folders import home
+from sessrec.errors import describe_error
+from sessrec.workspace.folders import home, writing
 
 _VERBS = {
     "train": ("sessrec.api", "train"),
@@ -70,7 +70,7 @@ def start(title: str, verb: str, **arguments: Any) -> Job:
     job = Job(
         id=str(time.time_ns()), title=title, verb=verb, arguments=arguments, created=time.time()
     )
-    try:
+    with writing("the job"):
         job.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(job.folder.parent / "starting.lock"):
             for other in jobs(verb):
@@ -83,11 +83,6 @@ def start(title: str, verb: str, **arguments: Any) -> Job:
             subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
-    except OSError as error:
-        raise SessrecError(
-            f"Cannot start a job in {home()} ({error}). "
-            "Free some space, or point SESSREC_HOME at a folder that you can write to."
-        ) from error
     return job
 
 
@@ -112,7 +107,7 @@ def _checked(job: Job) -> Job:
     with suppress(Timeout), FileLock(job.folder / "alive.lock", timeout=0):
         if (job := _read(job.folder)).is_active:
             job.state = "failed"
-            job.error = "Its process was killed, perhaps for lack of memory. Start it again."
+            job.error = "Its process was killed, or ran out of memory or disk. Start it again."
     return job
 
 

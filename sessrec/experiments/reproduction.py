@@ -17,7 +17,7 @@ from sessrec.experiments.cells import Cell, fill
 from sessrec.experiments.results import MANIFEST, Results
 from sessrec.models.registry import MODELS
 from sessrec.progress import Progress, silent
-from sessrec.workspace.folders import DATASETS, read_manifest
+from sessrec.workspace.folders import DATASETS
 from sessrec.workspace.plans import Plan, describe_settings
 
 _TSCIAS = ("tscia-narm", "tscia-stamp")
@@ -85,7 +85,7 @@ def reproduce(
     Each of the `settings` goes to the models that have it.
     """
     datasets, settings = [datasets] if isinstance(datasets, str) else datasets, settings or {}
-    about = {name: read_manifest(DATASETS.existing(name), "dataset") for name in datasets}
+    about = {name: DATASETS.manifest(name) for name in datasets}
     _check(about, [*retrain_k, *paper_recipe], settings)
     out = _claim(Path(out))
     planned = {

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -13,7 +12,6 @@ from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError, describe_error
 from sessrec.models.devices import choose_device
 from sessrec.progress import Progress, prefixed, silent
-from sessrec.workspace.datasets import load_dataset
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -24,28 +22,31 @@ _PATIENCE = 30  # Seconds to wait for a scheduler, and for its first worker.
 class Task(NamedTuple):
     title: str
     dataset: str
-    work: Callable[[Dataset, torch.device, Progress], Any]  # It must not touch the workspace.
+    work: Callable[[Dataset, torch.device, Progress], Any]  # A cluster has no workspace.
 
 
 class Failure(NamedTuple):
     message: str
 
 
+Loader = Callable[[str], Dataset]
 Workers = Callable[[Iterable[Task]], Iterator[tuple[str, Any]]]
 """Yields each task's title with its result or its `Failure`, as they finish."""
 
 
 @contextmanager
-def workers(scheduler: str | None, device: str, progress: Progress) -> Iterator[Workers]:
+def workers(
+    scheduler: str | None, device: str, load: Loader, progress: Progress
+) -> Iterator[Workers]:
     if scheduler is None:
-        chosen, load = choose_device(device), lru_cache(1)(load_dataset)
+        chosen = choose_device(device)
         yield lambda tasks: (
             (title, _attempt(work, load(dataset), chosen, prefixed(progress, f"{title}: ")))
             for title, dataset, work in tasks
         )
     else:
         with _connect(scheduler) as client:
-            yield lambda tasks: _on_cluster(client, tasks, device)
+            yield lambda tasks: _on_cluster(client, tasks, device, load)
 
 
 def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -86,7 +87,9 @@ def _connect(scheduler: str) -> Iterator["Client"]:
             ) from error
 
 
-def _on_cluster(client: "Client", tasks: Iterable[Task], device: str) -> Iterator[tuple[str, Any]]:
+def _on_cluster(
+    client: "Client", tasks: Iterable[Task], device: str, load: Loader
+) -> Iterator[tuple[str, Any]]:
     """One task for each worker at a time. Dask runs a lost worker's task again on another."""
     from distributed import as_completed
 
@@ -105,7 +108,7 @@ def _on_cluster(client: "Client", tasks: Iterable[Task], device: str) -> Iterato
             # Data goes by way of the scheduler: scattered, it would be lost with its worker.
             warnings.filterwarnings("ignore", "Sending large graph")
             if dataset not in datasets:
-                datasets[dataset] = client.submit(_Held(load_dataset(dataset)), pure=False)
+                datasets[dataset] = client.submit(_Held(load(dataset)), pure=False)
             place = {"workers": idle, "allow_other_workers": True} if idle else {}
             future = client.submit(
                 _Remote(work, device, addresses), datasets[dataset], pure=False, **place

@@ -92,9 +92,12 @@ def go_on(trainer: Trainer, sessions: Sessions, step: str, replays: Replays) -> 
     batch_size = _batch_size(trainer, sessions)
 
     def anneal(name: str, times: Floats, feed: Feed, first_pace: float, size: int) -> None:
-        stream = shuffled(trainer, sessions, times)
-        fed = feed(model, sessions, stream.prefixes, size)
-        trainer.learn(name, stream.targets, fed, lambda done: first_pace * (1 - done))
+        def one_pass() -> None:
+            stream = shuffled(trainer, sessions, times)
+            fed = feed(model, sessions, stream.prefixes, size)
+            trainer.learn(name, stream.targets, fed, lambda done: first_pace * (1 - done))
+
+        trainer.resumably(one_pass)
 
     @torch.no_grad()
     def start_head() -> None:

@@ -12,9 +12,10 @@ from sessrec.models.config import Config
 from sessrec.models.intent_vote import IntentVote
 from sessrec.models.neural import NeuralModel
 from sessrec.progress import Progress
+from sessrec.training.checkpoints import Checkpoints, History
 from sessrec.training.fast import fit_fast
 from sessrec.training.paper import fit_paper
-from sessrec.training.trainer import History, Trainer
+from sessrec.training.trainer import Trainer
 from sessrec.training.voting import fit_intent_vote
 
 _RECIPES = {"fast": fit_fast, "paper": fit_paper}
@@ -29,6 +30,7 @@ def fit(
     device: torch.device,
     progress: Progress,
     history: History,
+    checkpoints: Checkpoints,
 ) -> Recommender[Any]:
     """The trained model, still without an index. Each pass is recorded in `history`."""
     shape = (config, dataset.items.known, dataset.timed)
@@ -37,8 +39,11 @@ def fit(
     random = np.random.default_rng(seed)
 
     def new_trainer() -> Trainer:
-        return Trainer(kind(*shape).to(device), dataset.train, random, progress, history)
+        model = kind(*shape).to(device)
+        return Trainer(model, dataset.train, random, progress, history, checkpoints)
 
+    if step := checkpoints.last_step:
+        progress(f"Resuming after: {step}", 1, 1)
     gpus = [device] if device.type == "cuda" else []
     with _ONE_AT_A_TIME, torch.random.fork_rng(gpus), torch.enable_grad():
         torch.manual_seed(seed)

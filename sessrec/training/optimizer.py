@@ -33,3 +33,20 @@ class Optimizer:
             group["lr"] = pace * group["pace"] * self._config.learning_rate
         self._adam.step()
         self._adam.zero_grad()
+
+    def state(self) -> dict[str, Tensor]:
+        moments = self._adam.state_dict()["state"]
+        return {
+            **{f"{at}.squares": squares for at, squares in enumerate(self._squares.values())},
+            **{f"{at}.{name}": own[name] for at, own in moments.items() for name in own},
+        }
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in state.items():
+            at, name = key.split(".")
+            if name == "squares":
+                [*self._squares.values()][int(at)].copy_(tensor)
+            else:
+                moments.setdefault(int(at), {})[name] = tensor
+        self._adam.load_state_dict({**self._adam.state_dict(), "state": moments})

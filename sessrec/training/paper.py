@@ -1,6 +1,7 @@
 """The paper recipe: shuffled prefixes, with neighbors found afresh at every step."""
 
 from collections.abc import Callable
+from functools import partial
 
 from sessrec.data.arrays import Ints
 from sessrec.data.dataset import hold_out_latest
@@ -31,9 +32,11 @@ def fit_paper(new_trainer: Callable[[], Trainer], sessions: Sessions) -> Trainer
     )
     if not (config.refit and len(held_out)):
         return trainer
+    trainer.checkpoints.keep()  # The next trainer draws from its random numbers.
     again = new_trainer()
     for number in range(1, epochs + 1):
-        _epoch(again, sessions, number, f"Refit, epoch {number} of {epochs}")
+        step = f"Refit, epoch {number} of {epochs}"
+        again.resumably(partial(_epoch, again, sessions, number, step))
     return again
 
 

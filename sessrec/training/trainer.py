@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any
@@ -19,10 +20,9 @@ from sessrec.models.item_table import ItemTable
 from sessrec.models.neural import NeuralModel
 from sessrec.models.tensors import to_device
 from sessrec.progress import Progress
+from sessrec.training.checkpoints import Checkpoints, History, State
 from sessrec.training.loss import SampledSoftmax, bpr, full_softmax
 from sessrec.training.optimizer import Optimizer
-
-History = list[dict[str, Any]]
 
 
 class Trainer:
@@ -33,9 +33,12 @@ class Trainer:
         random: np.random.Generator,
         progress: Progress,
         history: History | None = None,
+        checkpoints: Checkpoints | None = None,
     ) -> None:
         self.model, self.random, self.progress = model, random, progress
         self.history = [] if history is None else history
+        self.checkpoints = checkpoints or Checkpoints()
+        self._best_weights: dict[str, Tensor] = {}
         self._optimizer = Optimizer(model)
         self._loss: Callable[[ItemTable, Tensor, Tensor], Tensor] = full_softmax
         if model.config.loss == "bpr":
@@ -77,6 +80,14 @@ class Trainer:
             {"step": step, "examples": len(targets), "loss": mean, "seconds": seconds}
         )
 
+    def resumably(self, one_pass: Callable[[], None]) -> None:
+        """Do what adds one row to the history, unless a stopped training has done it already."""
+        if row := self.checkpoints.skip(self._restore):
+            self.history.append(row)
+        else:
+            one_pass()
+            self.checkpoints.save(self.history[-1], self._state)
+
     def stop_early(
         self,
         epoch: Callable[[int], None],
@@ -86,20 +97,53 @@ class Trainer:
     ) -> int:
         """Run epochs from 1 until validation stops gaining. Keeps the best, and returns which."""
         config = self.model.config
-        best, best_epoch, best_weights, last_gain = -np.inf, 0, {}, 0
-        for number in range(1, config.epochs + 1):
+        best, best_epoch, last_gain = -np.inf, 0, 0
+
+        def validated_epoch() -> None:
             epoch(number)
+            if validation_ranks:
+                ranks = validation_ranks()
+                self.history[-1] |= {"validation": metrics.overall(ranks), "merit": merit(ranks)}
+                if merit(ranks) > best:
+                    self._best_weights = copy.deepcopy(self.model.state_dict())
+
+        for number in range(1, config.epochs + 1):
+            self.resumably(validated_epoch)
             if validation_ranks is None:
                 continue
-            ranks = validation_ranks()
-            self.history[-1]["validation"] = metrics.overall(ranks)
-            if merit(ranks) > best * (1 + least_gain):
+            reached = self.history[-1]["merit"]
+            if reached > best * (1 + least_gain):
                 last_gain = number
-            if merit(ranks) > best:
-                best, best_epoch = merit(ranks), number
-                best_weights = copy.deepcopy(self.model.state_dict())
+            if reached > best:
+                best, best_epoch = reached, number
             if number - last_gain >= config.patience:
                 break
-        if best_weights:
-            self.model.load_state_dict(best_weights)
+        if self._best_weights:
+            self.model.load_state_dict(self._best_weights)
+            self._best_weights = {}
         return best_epoch or config.epochs
+
+    def _state(self) -> State:
+        parts = {
+            "weights": self.model.state_dict(),
+            "best": self._best_weights,
+            "optimizer": self._optimizer.state(),
+            "random": {"cpu": torch.get_rng_state()},
+        }
+        if self.model.device.type == "cuda":
+            parts["random"]["cuda"] = torch.cuda.get_rng_state(self.model.device)
+        tensors = {f"{part}/{key}": own[key] for part, own in parts.items() for key in own}
+        return State(tensors, dict(self.random.bit_generator.state))
+
+    def _restore(self, state: State) -> None:
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for name, tensor in state.tensors.items():
+            part, _, key = name.partition("/")
+            parts[part][key] = tensor
+        self.model.load_state_dict(parts["weights"])
+        self._best_weights = parts["best"]
+        self._optimizer.restore(parts["optimizer"])
+        self.random.bit_generator.state = state.notes
+        torch.set_rng_state(parts["random"]["cpu"])
+        if self.model.device.type == "cuda" and "cuda" in parts["random"]:
+            torch.cuda.set_rng_state(parts["random"]["cuda"], self.model.device)

@@ -61,6 +61,7 @@ def train_encoder(trainer: Trainer, model: IntentVote, sessions: Sessions) -> Ca
         step = f"Period {number} of {config.periods}"
         fast.go_on(trainer, sessions[:cut], step, _CATCH_UP)
         if len(examples):
+            trainer.checkpoints.keep()  # Cases are large, and quick to make again from it.
             tested = _finished(model.copied(), sessions[:cut]).indexed(sessions)
             if not filled and model.timed and config.time_encoding:
                 sample = _some(random, examples, _CASES_PER_SEARCH // 2)

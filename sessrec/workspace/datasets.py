@@ -10,7 +10,8 @@ from sessrec.data.arrays import offsets_of
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Sessions
 from sessrec.data.vocabulary import Vocabulary
-from sessrec.workspace.folders import DATASETS, read_manifest, reading, write_manifest
+from sessrec.workspace.folders import DATASETS
+from sessrec.workspace.manifests import read_manifest, reading, write_manifest
 
 
 def write_dataset(dataset: Dataset, folder: Path) -> None:
@@ -38,8 +39,8 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
     write_manifest(folder, "dataset", summary.result())
 
 
-def read_dataset(folder: Path) -> Dataset:
-    manifest = read_manifest(folder, "dataset")
+def read_dataset(folder: Path, verify: bool = True) -> Dataset:
+    manifest = read_manifest(folder, "dataset", verify)
     with reading(folder):
         items, clicks, sessions = (
             pd.read_parquet(folder / f"{name}.parquet") for name in ("items", "clicks", "sessions")

@@ -1,18 +1,19 @@
-"""Named, versioned folders that appear whole or not at all."""
+"""Named folders that appear whole or not at all."""
 
-import json
 import os
 import re
-import tempfile
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sessrec.errors import SessrecError
+from filelock import FileLock
 
-FORMAT = 1
+from sessrec.errors import SessrecError
+from sessrec.workspace.manifests import read_manifest
+
 _NAME = re.compile(r"\w[\w.+=@-]{0,99}(?<!\.)")
 
 
@@ -25,33 +26,24 @@ def as_name(words: str) -> str:
     return re.sub(r"[^\w.+=@]+", "-", words).strip("-.")
 
 
-def write_manifest(folder: Path, kind: str, content: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT, **content}, indent=2)
-    (folder / f"{kind}.json").write_text(text + "\n", encoding="utf-8")
-
-
-def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
-    with reading(folder):
-        manifest: dict[str, Any] = json.loads((folder / f"{kind}.json").read_bytes())
-        if manifest["format"] > FORMAT:
-            raise SessrecError(
-                f"{folder} has format {manifest['format']}, and this sessrec reads up to "
-                f"{FORMAT}. Upgrade sessrec to open it."
-            )
-    return manifest
+@contextmanager
+def writing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SessrecError(
+            f"Cannot write {what} to {home()} ({error}). "
+            "Free some space, or point SESSREC_HOME at a folder that you can write to."
+        ) from error
 
 
 @contextmanager
-def reading(folder: Path, *also: type[Exception]) -> Iterator[None]:
-    """Report a missing, cut or foreign file as damage to its folder."""
-    signs: tuple[type[Exception], ...] = (OSError, ValueError, KeyError, TypeError, *also)
-    try:
-        yield
-    except signs as error:
-        raise SessrecError(
-            f"{folder} is damaged or was not written by sessrec ({error}). "
-            "Restore it from a copy, or delete it and make it again."
-        ) from error
+def locked(what: str) -> Iterator[None]:
+    """Wait for other processes and threads to finish writing it. A killed one holds no lock."""
+    with writing(f"the {what}"):
+        home().mkdir(parents=True, exist_ok=True)
+        with FileLock(home() / f".{what}.lock", is_singleton=True):  # So that it can be nested.
+            yield
 
 
 @dataclass(frozen=True)
@@ -65,8 +57,9 @@ class Shelf:
         return home() / f"{self.kind}s"
 
     def names(self) -> list[str]:
-        folders = (manifest.parent for manifest in self.root.glob(f"*/{self.kind}.json"))
-        return sorted(folder.name for folder in folders if _NAME.fullmatch(folder.name))
+        return sorted(
+            folder.name for folder in self.root.glob("*/") if _NAME.fullmatch(folder.name)
+        )
 
     def _path(self, name: str) -> Path:
         if not _NAME.fullmatch(name):
@@ -86,6 +79,9 @@ class Shelf:
             )
         return self._path(name)
 
+    def manifest(self, name: str, verify: bool = False) -> dict[str, Any]:
+        return read_manifest(self.existing(name), self.kind, verify)
+
     def vacant(self, name: str) -> Path:
         if self._path(name).exists():
             raise SessrecError(
@@ -97,22 +93,19 @@ class Shelf:
     @contextmanager
     def creating(self, name: str) -> Iterator[Path]:
         """A hidden folder to write into, which takes the name only if the block succeeds."""
-        self.vacant(name)
-        try:
-            self.root.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".", dir=self.root) as scratch:
-                draft = Path(scratch, name)
-                draft.mkdir()
+        draft = self.root / ".draft"
+        with locked(self.kind):
+            target = self.vacant(name)
+            shutil.rmtree(draft, ignore_errors=True)  # That of a writer that was killed.
+            try:
+                draft.mkdir(parents=True)
                 yield draft
                 for file in filter(Path.is_file, draft.rglob("*")):
                     with file.open("rb+") as written:
                         os.fsync(written.fileno())
-                draft.rename(self.vacant(name))
-        except OSError as error:
-            raise SessrecError(
-                f"Cannot write the {self.kind} to {self.root} ({error}). "
-                "Free some space, or point SESSREC_HOME at a folder that you can write to."
-            ) from error
+                draft.rename(target)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
 
 
 DATASETS = Shelf("dataset")

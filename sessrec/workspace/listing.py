@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from sessrec.errors import SessrecError
-from sessrec.workspace.folders import DATASETS, RUNS, Shelf, read_manifest, reading
+from sessrec.workspace.folders import DATASETS, RUNS, Shelf
+from sessrec.workspace.manifests import read_manifest, reading
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,9 @@
 """What to train. Two equal plans give the same run, so one that exists need not be made again."""
 
-import hashlib
 import itertools
 from collections.abc import Container, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
-from time import perf_counter
 from typing import Any
 
 import torch
@@ -16,10 +14,11 @@ from sessrec.models.config import Config
 from sessrec.models.devices import describe_device
 from sessrec.models.registry import model_kind
 from sessrec.progress import Progress
+from sessrec.training.checkpoints import Checkpoints, History
 from sessrec.training.fit import fit
-from sessrec.training.trainer import History
-from sessrec.workspace.folders import DATASETS, RUNS, as_name, read_manifest
-from sessrec.workspace.runs import Run, RunInfo, read_run_info
+from sessrec.workspace import unfinished
+from sessrec.workspace.folders import DATASETS, RUNS, as_name
+from sessrec.workspace.runs import Run, RunInfo, identity_of, read_run_info
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,8 @@ class Plan:
         return model_kind(self.model).config.create(self.recipe, self.settings)
 
     def identity(self, data_hash: str | None = None) -> str:
-        data_hash = data_hash or read_manifest(DATASETS.existing(self.dataset), "dataset")["hash"]
-        return _identity(data_hash, self.model, self.config(), self.seed)
+        data_hash = data_hash or DATASETS.manifest(self.dataset)["hash"]
+        return identity_of(data_hash, self.model, self.config(), self.seed)
 
     def free_name(self, taken: Container[str] = ()) -> str:
         """A name that says what the run is, and that no run has."""
@@ -62,13 +61,20 @@ class Plan:
         )
 
     def train(
-        self, name: str, data: Dataset, device: torch.device, progress: Progress, history: History
+        self,
+        name: str,
+        data: Dataset,
+        device: torch.device,
+        progress: Progress,
+        history: History,
+        resumable: bool = True,
     ) -> Run:
-        """The run, not yet stored."""
-        config, start = self.config(), perf_counter()
-        model = fit(
-            model_kind(self.model).model, config, data, self.seed, device, progress, history
-        )
+        """The run, not yet stored. Unless it is `resumable`, this leaves the workspace alone."""
+        config, kind = self.config(), model_kind(self.model).model
+        claim = unfinished.claimed(self.identity(data.fingerprint)) if resumable else nullcontext()
+        with claim as folder:
+            checkpoints = Checkpoints(folder)
+            model = fit(kind, config, data, self.seed, device, progress, history, checkpoints)
         info = RunInfo(
             model=self.model,
             settings=config.model_dump(),
@@ -76,7 +82,7 @@ class Plan:
             dataset=self.dataset,
             data_hash=data.fingerprint,
             device=describe_device(device),
-            seconds=perf_counter() - start,
+            seconds=checkpoints.seconds,
             history=history,
         )
         return Run(name, info, data, model)
@@ -91,12 +97,6 @@ def describe_settings(settings: Mapping[str, Any]) -> str:
     return " ".join(f"{key}={str(value).lower()}" for key, value in settings.items())
 
 
-def _identity(data_hash: str, model: str, config: Config, seed: int) -> str:
-    return hashlib.sha256(
-        f"{data_hash} {model} {config.model_dump_json()} {seed}".encode()
-    ).hexdigest()
-
-
 def finished_runs() -> dict[str, str]:
     """The name of the run that fulfills each plan's identity."""
     found: dict[str, str] = {}
@@ -104,7 +104,5 @@ def finished_runs() -> dict[str, str]:
         with suppress(SessrecError):
             info = read_run_info(name)
             if not info.extends:
-                found.setdefault(
-                    _identity(info.data_hash, info.model, info.config, info.seed), name
-                )
+                found.setdefault(info.identity, name)
     return found

@@ -1,5 +1,6 @@
 """A run: a trained model with its own copy of the data, and the folder that holds both."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
@@ -26,13 +27,21 @@ from sessrec.evaluation.scores import Scores
 from sessrec.evaluation.slices import describe_examples, examples_fingerprint
 from sessrec.models.base import Recommender
 from sessrec.models.config import Config
-from sessrec.models.registry import model_kind
+from sessrec.models.registry import MODELS, model_kind
 from sessrec.progress import Progress, silent
+from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import read_dataset, write_dataset
-from sessrec.workspace.folders import RUNS, read_manifest, reading, write_manifest
+from sessrec.workspace.folders import RUNS
+from sessrec.workspace.manifests import reading, write_manifest
 
 Changes = Mapping[str, Any]
 """Settings to score a trained model with, in place of its own."""
+
+
+def identity_of(data_hash: str, model: str, config: Config, seed: int) -> str:
+    """Trainings with one identity give the same run."""
+    text = f"{data_hash} {model} {config.model_dump_json()} {seed}"
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class RunInfo(BaseModel):
@@ -58,6 +67,10 @@ class RunInfo(BaseModel):
     @cached_property
     def config(self) -> Config:
         return model_kind(self.model).config(**self.settings)
+
+    @property
+    def identity(self) -> str:
+        return identity_of(self.data_hash, self.model, self.config, self.seed)
 
     def describe(self, changes: Changes) -> str:
         """A label for results: it names the recipe, and an index that holds test sessions."""
@@ -216,21 +229,30 @@ def write_run(name: str, info: RunInfo, weights: bytes, dataset: Dataset) -> Non
         (folder / "weights.safetensors").write_bytes(weights)
         write_dataset(dataset, folder / "data")
         write_manifest(folder, "run", info.model_dump(mode="json"))
+    unfinished.discard(info.identity)
 
 
 def read_run_info(name: str) -> RunInfo:
-    folder = RUNS.existing(name)
-    with reading(folder):
-        info = RunInfo.model_validate(read_manifest(folder, "run"))
-        info.config  # noqa: B018 (settings that no model takes are damage too)
+    with reading(folder := RUNS.existing(name)):
+        info = RunInfo.model_validate(RUNS.manifest(name))
+        kind = MODELS.get(info.model)
+        if not kind or info.settings.keys() - kind.config.model_fields.keys():
+            raise SessrecError(
+                f"{folder} is a run of {info.model} from sessrec {info.sessrec}, and this sessrec "
+                "lacks that model or one of its settings. Upgrade sessrec to open it."
+            )
+        info.config  # noqa: B018 (values that the model does not take are damage too)
     return info
 
 
 def read_weights(name: str) -> bytes:
+    """Of a run whose every file is as it was written."""
+    RUNS.manifest(name, verify=True)
     with reading(folder := RUNS.existing(name)):
         return (folder / "weights.safetensors").read_bytes()
 
 
 def load_run(name: str, device: torch.device) -> Run:
-    info, dataset = read_run_info(name), read_dataset(RUNS.existing(name) / "data")
-    return Run.restored(name, info, dataset, read_weights(name), device)
+    info, weights = read_run_info(name), read_weights(name)
+    dataset = read_dataset(RUNS.existing(name) / "data", verify=False)
+    return Run.restored(name, info, dataset, weights, device)
