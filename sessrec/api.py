@@ -1,6 +1,5 @@
 """The verbs that run a model, for Python. Tables come back as pandas frames."""
 
-import itertools
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -116,14 +115,17 @@ def compare(
     progress: Progress = silent,
 ) -> pd.DataFrame:
     """Each run minus each later one, paired by example, with intervals and corrected t-tests."""
+    return paired_differences(scores_by_run(runs, device, progress), metrics=metrics, by=by)
+
+
+def scores_by_run(runs: Sequence[str | Run], device: str, progress: Progress) -> dict[str, Scores]:
     named = {run.name if isinstance(run, Run) else run: run for run in runs}
     if len(named) < 2 or len(named) < len(runs):
         raise SessrecError("Give two or more runs to compare, each of them once.")
-    scored = {
+    return {
         name: scores(run, None, device, prefixed(progress, f"{name}: "))
         for name, run in named.items()
     }
-    return paired_differences(scored, list(itertools.combinations(scored, 2)), metrics, by)
 
 
 def scores(run: str | Run, settings: Settings, device: str, progress: Progress) -> Scores:

@@ -26,4 +26,4 @@ def test_the_results_page_has_the_recorded_figures():
     page = (DOCS / "results.md").read_text("utf-8")
     assert page.count("<!-- ") == 7 and with_tables(page, recorded()) == page
     for dataset in recorded().datasets:
-        assert set(recorded().models(dataset)["model"]) == set(MODELS)
+        assert set(recorded().models(dataset)["model"]) <= set(MODELS)

@@ -293,12 +293,12 @@ def test_a_full_temporary_folder_is_named(imported, home, scratch, monkeypatch):
 
 
 @pytest.mark.parametrize("sign", [KeyboardInterrupt(), RuntimeError("Query interrupted")])
-def test_ctrl_c_is_named_as_python_or_duckdb_raises_it(imported, home, scratch, monkeypatch, sign):
+def test_ctrl_c_stays_itself_and_leaves_nothing(imported, home, scratch, monkeypatch, sign):
     def interrupted(column):
         assert list(scratch.glob("*/*"))
         raise sign
 
     monkeypatch.setattr("sessrec.data.reading.ids_in", interrupted)
-    with pytest.raises(SessrecError, match="interrupted, and nothing was stored"):
+    with pytest.raises(KeyboardInterrupt):
         imported(CLEAN)
     assert not home.exists()

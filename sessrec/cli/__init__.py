@@ -1,5 +1,7 @@
 """The `sessrec` command. Commands import what they need, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib.metadata import version
@@ -10,6 +12,8 @@ import typer
 from sessrec.cli import dashboard, data, experiments, models, recommending, results
 from sessrec.cli.options import AllowHost, AllowWrites, Device, DeviceName, Host, Port
 from sessrec.errors import SessrecError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 cli.command("app")(dashboard.app)
@@ -46,6 +50,10 @@ def _default(
         raise SessrecError(
             f"Put the options after the command: sessrec {context.invoked_subcommand} ..."
         )
+    elif context.invoked_subcommand != "app":
+        # PyTorch's modules hold no garbage, and looking for it takes a third of a short command.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
 
 
 def main() -> None:
@@ -53,6 +61,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         cli(prog_name="sessrec")
-    except SessrecError as error:
+    except (SessrecError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

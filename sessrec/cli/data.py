@@ -18,23 +18,12 @@ def _filter(help: str, *names: str) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Filters and the split")
 
 
+@logs.reads_logs
 def import_log(
-    context: typer.Context,
     files: logs.Files,
     name: Annotated[str, typer.Option(help="What to call the dataset.")],
     preset: Annotated[str | None, typer.Option(help=_PRESETS)] = None,
     catalog: logs.Catalog = None,
-    session: logs.Session = None,
-    user: logs.User = None,
-    gap: logs.Gap = None,
-    item: logs.Item = None,
-    time: logs.Time = None,
-    order: logs.Order = None,
-    split: logs.Split = None,
-    event: logs.Event = None,
-    events: logs.Events = None,
-    time_format: logs.TimeFormat = None,
-    encoding: logs.Encoding = None,
     test_days: Annotated[
         float | None,
         _filter("Test on the last N days; default: the latest tenth, to about a week."),
@@ -50,12 +39,23 @@ def import_log(
         bool, _filter("Keep one of consecutive clicks on an item.", "--collapse-repeats")
     ] = False,
     as_json: Json = False,
+    **reading: Any,
 ) -> None:
     """Import a click log into the workspace."""
     from sessrec.workspace import importing
 
-    options = logs.log_options(context.params)
-    dataset = importing.import_log(files, name=name, catalog=catalog, preset=preset, **options)
+    dataset = importing.import_log(
+        files,
+        name=name,
+        catalog=catalog,
+        preset=preset,
+        test_days=test_days,
+        min_item_count=min_item_count,
+        min_session_length=min_session_length,
+        max_session_length=max_session_length,
+        collapse_repeats=collapse_repeats,
+        **reading,
+    )
     _report_import(name, dataset.summary(), as_json)
 
 
@@ -83,32 +83,20 @@ def _report_import(name: str, summary: dict[str, Any], as_json: bool) -> None:
         print(f"Next: sessrec train {name} --name {name}-run")
 
 
+@logs.reads_logs
 def extend(
-    context: typer.Context,
     run: RunName,
     files: logs.Files,
     name: Annotated[str, typer.Option(help="What to call the new run.")],
     catalog: logs.Catalog = None,
-    session: logs.Session = None,
-    user: logs.User = None,
-    gap: logs.Gap = None,
-    item: logs.Item = None,
-    time: logs.Time = None,
-    order: logs.Order = None,
-    split: logs.Split = None,
-    event: logs.Event = None,
-    events: logs.Events = None,
-    time_format: logs.TimeFormat = None,
-    encoding: logs.Encoding = None,
     as_json: Json = False,
+    **reading: Any,
 ) -> None:
     """Add new sessions to a run's index, without training. The result is a new run."""
     from sessrec import api
 
     before = api.load(run, "cpu")
-    after = api.extend(
-        before, files, name=name, catalog=catalog, **logs.log_options(context.params)
-    )
+    after = api.extend(before, files, name=name, catalog=catalog, **reading)
     added = {
         "sessions": len(after.dataset.train) - len(before.dataset.train),
         "items": after.dataset.items.known - before.dataset.items.known,
@@ -135,6 +123,7 @@ def _print_account(summary: dict[str, Any]) -> None:
 def list_workspace(as_json: Json = False) -> None:
     """List the workspace's datasets and runs."""
     from sessrec.cli.output import print_table, records
+    from sessrec.workspace import unfinished
     from sessrec.workspace.folders import home
     from sessrec.workspace.listing import contents
 
@@ -146,4 +135,9 @@ def list_workspace(as_json: Json = False) -> None:
     print_table("Runs", found.runs, decimals=0)
     for problem in found.problems:
         print(problem)
+    if count := unfinished.count():
+        print(
+            f"Unfinished trainings: {count}. Start a stopped one again to go on, "
+            f"or delete {unfinished.root()} to free their space."
+        )
     return None

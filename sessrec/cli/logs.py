@@ -1,18 +1,11 @@
 """The options of every command that reads a click log."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-
-from sessrec.data.options import Cleaning, Reading
-
-
-def _reading(help: str, metavar: str = "COL") -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the log")
-
 
 Files = Annotated[
     list[Path], typer.Argument(help="CSV, TSV, Parquet, JSON Lines or Excel, one row a click.")
@@ -20,25 +13,31 @@ Files = Annotated[
 Catalog = Annotated[
     Path | None, typer.Option(help="A table of item_id with name, category or both.")
 ]
-Session = Annotated[str | None, _reading("The column of session ids, if it is not recognized.")]
-User = Annotated[str | None, _reading("A column of users, whose clicks --gap cuts into sessions.")]
-Gap = Annotated[str | None, _reading("The idle time that ends a session; for users, 30m.", "30m")]
-Item = Annotated[str | None, _reading("The column of item ids.")]
-Time = Annotated[str | None, _reading("The column of times; '' for none.")]
-Order = Annotated[
-    str | None, _reading("The column of each click's place in its session; '' for none.")
-]
-Split = Annotated[str | None, _reading("The column of 'train' or 'test'; '' for none.")]
-Event = Annotated[str | None, _reading("The column of event types.")]
-Events = Annotated[str | None, _reading("The event types to keep; by default, all.", "view,click")]
-TimeFormat = Annotated[
-    str | None,
-    _reading("day-first, month-first, s, ms, excel, or a pattern such as '%d/%m/%Y'.", "FORMAT"),
-]
-Encoding = Annotated[str | None, _reading("Such as cp1251, if it is detected wrongly.", "NAME")]
+
+_READING = {
+    "session": ("COL", "The column of session ids, if it is not recognized."),
+    "user": ("COL", "A column of users, whose clicks --gap cuts into sessions."),
+    "gap": ("30m", "The idle time that ends a session; for users, 30m."),
+    "item": ("COL", "The column of item ids."),
+    "time": ("COL", "The column of times; '' for none."),
+    "order": ("COL", "The column of each click's place in its session; '' for none."),
+    "split": ("COL", "The column of 'train' or 'test'; '' for none."),
+    "event": ("COL", "The column of event types."),
+    "events": ("view,click", "The event types to keep; by default, all."),
+    "time_format": (
+        "FORMAT",
+        "day-first, month-first, s, ms, excel, or a pattern such as '%d/%m/%Y'.",
+    ),
+    "encoding": ("NAME", "Such as cp1251, if it is detected wrongly."),
+}
 
 
-def log_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a command's parameters that say how to read and clean a log."""
-    names = [field.name for kind in (Reading, Cleaning) for field in fields(kind)]
-    return {name: given[name] for name in names if given.get(name) is not None}
+def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer a flag for each of the command's `**reading`. One that is not given is None."""
+    *parameters, _ = signature(command).parameters.values()
+    for name, (metavar, help) in _READING.items():
+        flag = typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the log")
+        kind = Annotated[str | None, flag]
+        parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+    vars(command)["__signature__"] = Signature(parameters)
+    return command

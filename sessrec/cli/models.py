@@ -27,7 +27,7 @@ def train(
     device: Device = DeviceName.auto,
     as_json: Json = False,
 ) -> None:
-    """Train a model and store it as a run."""
+    """Train a model and store it as a run. Run it again to go on where it stopped."""
     from sessrec import api
 
     with progress_bars() as progress:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 10
 
 
+@logs.reads_logs
 def recommend(
-    context: typer.Context,
     name: RunName,
     items: Annotated[
         list[str] | None, typer.Argument(help="The session's item ids, oldest first.")
@@ -46,25 +46,15 @@ def recommend(
         typer.Option(help="A click log, for each of whose sessions to recommend."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A new .csv or .parquet file for those.")] = None,
-    session: logs.Session = None,
-    user: logs.User = None,
-    gap: logs.Gap = None,
-    item: logs.Item = None,
-    time: logs.Time = None,
-    order: logs.Order = None,
-    split: logs.Split = None,
-    event: logs.Event = None,
-    events: logs.Events = None,
-    time_format: logs.TimeFormat = None,
-    encoding: logs.Encoding = None,
     assignments: Assignments = None,
     device: Device = DeviceName.auto,
     as_json: Json = False,
+    **reading: Any,
 ) -> None:
     """Recommend the next items for a session, or for a file of sessions."""
     from sessrec import api
 
-    reading = logs.log_options(context.params)
+    reading = {key: value for key, value in reading.items() if value is not None}
     if bool(items) == bool(sessions) or (out or reading if items else explain):
         raise SessrecError(
             "Give either a session's items, with or without --explain, "

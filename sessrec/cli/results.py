@@ -98,14 +98,14 @@ def compare(
     import pandas as pd
 
     from sessrec import api
+    from sessrec.evaluation.comparing import paired_differences
     from sessrec.evaluation.metrics import HEADLINE
     from sessrec.workspace.runs import read_run_info
 
     infos, shown = {name: read_run_info(name) for name in names}, metrics or HEADLINE
     with progress_bars() as progress:
-        differences = api.compare(
-            *names, metrics=shown, by=by and by.value, device=device, progress=progress
-        )
+        scored = api.scores_by_run(names, device, progress)
+    differences = paired_differences(scored, metrics=shown, by=by and by.value)
     about = [
         {
             "run": name,
@@ -116,7 +116,7 @@ def compare(
         }
         for name, info in infos.items()
     ]
-    results = pd.concat([api.evaluate(name, device=device) for name in names], ignore_index=True)
+    results = pd.concat([scores.summary() for scores in scored.values()], ignore_index=True)
     runs = pd.DataFrame(about).join(results)
     if as_json:
         print_json({"runs": records(runs), "differences": records(differences)})

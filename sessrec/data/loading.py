@@ -42,14 +42,13 @@ def _choices(given: Mapping[str, Any], preset: Mapping[str, Any]) -> tuple[Readi
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
+    """DuckDB turns Ctrl-C into an error of its own."""
     try:
         yield
-    except (KeyboardInterrupt, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and str(error) != "Query interrupted":  # By DuckDB.
-            raise
-        raise SessrecError(
-            "Reading the log was interrupted, and nothing was stored. Run it again to start over."
-        ) from error
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from error
+        raise
 
 
 @_interruptible()

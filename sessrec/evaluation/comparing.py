@@ -1,5 +1,6 @@
 """Differences between runs, paired by example."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -30,11 +31,15 @@ def holm(p_values: Floats) -> Floats:
 
 def paired_differences(
     scored: Mapping[str, Scores],
-    pairs: Sequence[tuple[str, str]],
+    pairs: Sequence[tuple[str, str]] | None = None,
     metrics: Sequence[str] = HEADLINE,
     by: str | None = None,
 ) -> pd.DataFrame:
-    """`run` minus `against`, a row for each pair, metric and group. All rows are one family."""
+    """`run` minus `against`, a row for each pair, metric and group. All rows are one family.
+
+    By default, the pairs are each run with each later one.
+    """
+    pairs = pairs or list(itertools.combinations(scored, 2))
     (first_name, first), *_ = scored.items()
     for name, scores in scored.items():
         if scores.fingerprint != first.fingerprint:

@@ -1,14 +1,18 @@
 """95% intervals from resampling whole sessions, whose examples are not independent."""
 
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from sessrec.data.arrays import Floats, Ints, slices
 
 _RESAMPLES = 1000
 _DRAWS_AT_ONCE = 2**21
+_MOST_SESSIONS_KEPT = 100_000  # Their draws take 100 MB.
 
 
 class Estimates(NamedTuple):
@@ -17,6 +21,22 @@ class Estimates(NamedTuple):
     mean: Floats
     low: Floats
     high: Floats
+
+
+def _draws(session_count: int) -> Iterator[NDArray[np.uint8]]:
+    """[sessions, resamples] how often each session is drawn, in blocks of resamples."""
+    random = np.random.default_rng(0)
+    for block in slices(_RESAMPLES, max(1, _DRAWS_AT_ONCE // session_count)):
+        size = block.stop - block.start
+        drawn = random.integers(session_count, size=(size, session_count)) * size
+        times = np.bincount((drawn + np.arange(size)[:, None]).ravel(), minlength=drawn.size)
+        yield times.reshape(session_count, size).astype(np.uint8)
+
+
+@lru_cache(1)
+def _kept_draws(session_count: int) -> list[NDArray[np.uint8]]:
+    """Drawing takes most of the time, and all runs on a dataset draw alike."""
+    return list(_draws(session_count))
 
 
 def group_means(values: Floats, sessions: Ints, groups: Ints) -> Estimates:
@@ -30,13 +50,9 @@ def group_means(values: Floats, sessions: Ints, groups: Ints) -> Estimates:
     sums = scipy.sparse.csr_array(
         (counted.ravel(), (cells, sessions.repeat(width))), (group_count * width, session_count)
     )
-    random = np.random.default_rng(0)
-    totals = []
-    for block in slices(_RESAMPLES, max(1, _DRAWS_AT_ONCE // session_count)):
-        size = block.stop - block.start
-        drawn = random.integers(session_count, size=(size, session_count)) * size
-        times = np.bincount((drawn + np.arange(size)[:, None]).ravel(), minlength=drawn.size)
-        totals.append(sums @ times.reshape(session_count, size).astype(np.float64))
+    is_small = session_count <= _MOST_SESSIONS_KEPT
+    draws = _kept_draws(session_count) if is_small else _draws(session_count)
+    totals = [sums @ times.astype(np.float64) for times in draws]
     resampled = np.concatenate(totals, 1).reshape(group_count, width, _RESAMPLES)
 
     bounds = np.full((2, group_count, width - 1), np.nan)

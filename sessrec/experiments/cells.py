@@ -13,7 +13,7 @@ from sessrec.experiments.workers import Failure, Loader, Task, Workers, workers
 from sessrec.progress import Progress, silent
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS, locked
-from sessrec.workspace.plans import Plan, describe_settings, finished_runs
+from sessrec.workspace.plans import Plan, finished_runs
 from sessrec.workspace.runs import Changes, Run, RunInfo, read_run_info, read_weights, write_run
 from sessrec.workspace.scores import store_scores, stored_scores
 
@@ -90,30 +90,29 @@ def _store(cells: list[Cell], load: Loader, info: RunInfo, weights: bytes) -> No
 
 
 def _score(cells: Sequence[Cell], run_tasks: Workers, progress: Progress) -> None:
-    missing: dict[str, list[Cell]] = {}  # Those that differ only in k share a search.
+    missing: dict[str, list[Cell]] = {}
     for cell in cells:
         if cell.info:
             cell.scores = stored_scores(cell.info, cell.rescored)
             cell.is_reused = cell.scores is not None
             if not cell.is_reused:
-                rest = {key: value for key, value in cell.rescored.items() if key != "k"}
-                missing.setdefault(f"{cell.run} {describe_settings(rest)}".strip(), []).append(cell)
+                missing.setdefault(str(cell.run), []).append(cell)
 
     def tasks() -> Iterator[Task]:  # One at a time, since each holds a run's weights.
-        for title, kin in missing.items():
-            name, changes = str(kin[0].run), [cell.rescored for cell in kin]
+        for name, kin in missing.items():
+            changes = [cell.rescored for cell in kin]
             try:
                 work = partial(_score_task, name, read_run_info(name), read_weights(name), changes)
             except SessrecError as error:
                 _fail(kin, Failure(str(error)))
             else:
-                yield Task(title, kin[0].plan.dataset, work)
+                yield Task(name, kin[0].plan.dataset, work)
 
-    for done, (title, result) in enumerate(run_tasks(tasks()), 1):
+    for done, (name, result) in enumerate(run_tasks(tasks()), 1):
         if isinstance(result, Failure):
-            _fail(missing[title], result)
+            _fail(missing[name], result)
         else:
-            for cell, scores in zip(missing[title], result, strict=True):
+            for cell, scores in zip(missing[name], result, strict=True):
                 assert cell.info
                 store_scores(cell.info, cell.rescored, scores)
                 cell.scores = scores

@@ -22,9 +22,9 @@ def contents() -> Contents:
     problems = []
 
     def table(shelf: Shelf, columns: dict[str, Callable[[Any], Any]]) -> pd.DataFrame:
-        rows = []
+        rows, root = [], shelf.root
         for name in shelf.names():
-            folder = shelf.root / name
+            folder = root / name
             try:
                 with reading(folder):
                     manifest = read_manifest(folder, shelf.kind)

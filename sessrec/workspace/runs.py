@@ -28,6 +28,7 @@ from sessrec.evaluation.slices import describe_examples, examples_fingerprint
 from sessrec.models.base import Recommender
 from sessrec.models.config import Config
 from sessrec.models.registry import MODELS, model_kind
+from sessrec.neighbors.once import once
 from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import read_dataset, write_dataset
@@ -99,11 +100,11 @@ class Run:
     def describe(self, changes: Changes | None = None) -> str:
         return f"{self.name} ({self.info.describe(changes or {})})"
 
-    @cached_property
+    @once
     def _with_training_sessions(self) -> Recommender[Any]:
         return self._weights.indexed(self.dataset.train)
 
-    @cached_property
+    @once
     def _with_all_sessions(self) -> Recommender[Any]:
         sessions = self.dataset.sessions
         known = sessions.keep_clicks(sessions.items < self.dataset.items.known)
@@ -114,15 +115,15 @@ class Run:
         rolling = (settings or self.config).rolling
         return self._with_all_sessions if rolling else self._with_training_sessions
 
-    @cached_property
+    @once
     def test_examples(self) -> Examples:
         return self.dataset.test.examples(self.dataset.items.known)
 
-    @cached_property
+    @once
     def described_examples(self) -> pd.DataFrame:
         return describe_examples(self.dataset)
 
-    @cached_property
+    @once
     def _examples_fingerprint(self) -> str:
         return examples_fingerprint(self.dataset)
 
