@@ -74,6 +74,11 @@ def test_from_a_file_to_an_explanation(cli, model):
     assert "[bold]Boots[/]" in printed and ("own session" in printed or "encoder" in printed)
 
 
+def test_the_version_is_in_the_changelog(cli):
+    changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text("utf-8")
+    assert f"\n## {cli('--version').strip()} " in changelog
+
+
 def test_sweep_compare_and_export(cli):
     cli("import log.csv --name shop")
     cells = cli("sweep shop --model sknn --grid k=1,30 --json")["cells"]
