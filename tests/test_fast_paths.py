@@ -9,11 +9,15 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from torch.nn.utils.rnn import pack_sequence
 
 from sessrec.data.sessions import Prefixes
+from sessrec.evaluation.lists import top_lists
+from sessrec.evaluation.ranks import MISS, ranks_in
 from sessrec.models.gru import gru_states
 from sessrec.models.layout import layouts
+from sessrec.models.sparse_scores import voted
 from sessrec.models.tensors import dot_products, dropout, top_scores
 from sessrec.neighbors.kernels import kth_largest
 from sessrec.neighbors.once import once
@@ -130,3 +134,17 @@ def test_once_tries_again_after_a_failure():
     with pytest.raises(ZeroDivisionError):
         _ = lazy.value
     assert lazy.value == lazy.value == 0.5
+
+
+@given(st.integers(0, 10**6), st.integers(1, 9))
+def test_a_few_votes_in_a_large_catalog_rank_as_a_full_sort(seed, count):
+    random, votes = np.random.default_rng(seed), np.zeros((6, 500), np.float32)
+    votes[:, 10:18] = random.integers(0, 3, (6, 8)) * (random.random((6, 1)) < 0.8)
+    prediction, targets = voted(csr_array(votes), None), random.choice([*range(9, 19), 500], 6)
+    assert prediction.shortlist
+    order = np.argsort(-votes, kind="stable")
+    assert top_lists(prediction, count)[0].tolist() == order[:, :count].tolist()
+    assert ranks_in(prediction, targets).tolist() == [
+        own.tolist().index(target) + 1 if target < 500 and row[target] else MISS
+        for own, row, target in zip(order, votes, targets, strict=True)
+    ]

@@ -53,14 +53,14 @@ def read_shortlist(shortlist: Shortlist) -> tuple[Ints, Singles, Singles]:
     return items, np.where(items >= 0, scores, -np.inf), ceiling
 
 
-def top_lists(prediction: Prediction, count: int) -> tuple[Ints, Singles]:
-    """[queries, count] items and their scores."""
+def top_lists(prediction: Prediction, count: int, above: float = -np.inf) -> tuple[Ints, Singles]:
+    """[queries, count] items and their scores. Only those `above` this score need be right."""
     if prediction.shortlist is None or prediction.shortlist.items.shape[1] < count:
         return _best_of(prediction.scores, count)
     items, scores, ceiling = read_shortlist(prediction.shortlist)
     order = np.lexsort((items, -scores))[:, :count]
     items, scores = np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
-    if len(unsettled := np.flatnonzero(scores[:, -1:] <= ceiling)):
+    if len(unsettled := np.flatnonzero((scores[:, -1:] <= ceiling) & (ceiling > above))):
         rows = to_device(unsettled, prediction.shortlist.items.device)
         found = _best_of(prediction.score_rows(rows), count)
         if found[0].shape[1] < count:  # The catalog is that small, so every query is unsettled.

@@ -72,9 +72,12 @@ def ranks_in(prediction: Prediction, targets: Ints) -> Ints:
     items, scores, ceiling = read_shortlist(prediction.shortlist)
     own = np.where(items == targets[:, None], scores, -np.inf).max(1, keepdims=True)
     ranks: Ints = 1 + np.where(items < targets[:, None], scores >= own, scores > own).sum(1)
-    if len(unsettled := np.flatnonzero(own <= ceiling)):
+    ranks[own[:, 0] <= prediction.floor] = MISS
+    if len(unsettled := np.flatnonzero((own <= ceiling) & (ceiling > prediction.floor))):
         rows = to_device(unsettled, prediction.shortlist.items.device)
-        ranks[unsettled] = ranks_of(prediction.score_rows(rows), targets[unsettled])
+        ranks[unsettled] = ranks_of(
+            prediction.score_rows(rows), targets[unsettled], prediction.floor
+        )
     return ranks
 
 
@@ -103,7 +106,7 @@ def rank_examples(
             prediction = model.decide(evidence.nearest(k))
             ranks[place, rows] = ranks_in(prediction, examples.targets[rows])
             if listed is not None:
-                items, scores = top_lists(prediction, LIST_LENGTH)
+                items, scores = top_lists(prediction, LIST_LENGTH, prediction.floor)
                 listed[place, items[scores > prediction.floor]] = True
 
     in_batches(model, examples.prefixes, settings, rank, partial(progress, "Ranking"))

@@ -11,16 +11,16 @@ from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes
 from sessrec.models.base import ClickEvidence, ConfigT, Evidence, Prediction, Recommender
 from sessrec.models.config import Config
+from sessrec.models.sparse_scores import voted
 from sessrec.models.trace import Part, Trace
 from sessrec.neighbors.kernels import group
 
 
-def _in_one_part(scores: Singles, label: str, floor: float = -np.inf) -> Prediction:
+def _in_one_part(scores: Singles, label: str) -> Prediction:
     """A prediction from [queries, items] scores that do not split."""
     return Prediction(
         torch.from_numpy(scores).__getitem__,
         lambda row: Trace([Part(label)], lambda items: scores[row, items, None]),
-        floor=floor,
     )
 
 
@@ -75,5 +75,7 @@ class ItemKnn(_Counting[ItemKnnConfig]):
     def decide(self, evidence: Evidence) -> Prediction:
         assert isinstance(evidence, ClickEvidence)
         last = evidence.prefixes.latest_clicks(1)[:, 0]
-        cosines = (self._by_item[last] @ self._by_session).toarray(order="F")
-        return _in_one_part(cosines, "seen with the last click", floor=0)
+        cosines, parts = self._by_item[last] @ self._by_session, [Part("seen with the last click")]
+        return voted(
+            cosines, lambda row: Trace(parts, lambda items: cosines[[row]].toarray().T[items])
+        )

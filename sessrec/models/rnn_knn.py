@@ -13,6 +13,7 @@ from sessrec.models.base import Evidence, Prediction
 from sessrec.models.config import IndexKind, NeighborCount, NeuralConfig
 from sessrec.models.neural import NeuralModel
 from sessrec.models.session_votes import SessionVotes
+from sessrec.models.sparse_scores import dense
 from sessrec.models.tensors import to_device, to_host
 from sessrec.models.trace import NeighborTrace, Part, Trace
 from sessrec.neighbors.session_index import SessionIndex
@@ -65,4 +66,4 @@ class RnnKnn(NeuralModel[RnnKnnConfig]):
 
             return Trace([Part("own session: GRU"), *voted.parts], values, voted.neighbors)
 
-        return Prediction(votes.scores().to(self.device).add_(chances).__getitem__, trace)
+        return Prediction(dense(votes.sums()).to(self.device).add_(chances).__getitem__, trace)

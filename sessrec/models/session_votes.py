@@ -1,10 +1,10 @@
 """Neighbor sessions that each give a vote to the items that they hold."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
+import scipy
 
 from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Sessions
@@ -22,61 +22,53 @@ class SessionVotes:
     anchors: Ints | None = None  # [queries, k] a click of the indexed sessions
     reach: float = np.inf  # The distance over which it fades by e.
 
-    def scores(self) -> Tensor:
-        """[queries, items]"""
-        return torch.from_numpy(self._add(np.s_[:, :], np.arange(self.item_count)).T)
+    def sums(self, chosen: Any = slice(None)) -> "scipy.sparse.csr_array[np.float32]":
+        """[queries, items] the sum of the `chosen` part of the votes."""
+        anchors = self.ids if self.anchors is None else self.anchors
+        ids, votes, anchors = (array[chosen].copy() for array in (self.ids, self.votes, anchors))
+        clicks_of = Lists(self.sessions.offsets, self.sessions.items)
+        found = _add_votes(clicks_of, ids, votes, anchors, 1 / self.reach, self.item_count)
+        return scipy.sparse.csr_array(found, (len(ids), self.item_count))
 
     def trace(self, row: int, neighbors: NeighborTrace) -> Trace:
         count = len(neighbors.sessions)
 
         def values(items: Ints) -> Singles:
             # Each neighbor as a query of its own.
-            asked, back = np.unique(items, return_inverse=True)
-            return self._add(np.s_[row, :count, None], asked)[back]
+            return self.sums(np.s_[row, :count, None])[:, items].toarray().T
 
         return Trace([Part("", place) for place in range(count)], values, neighbors)
-
-    def _add(self, chosen: tuple[int | slice | None, ...], items: Ints) -> Singles:
-        """[items, queries] the sum of the votes."""
-        anchors = self.ids if self.anchors is None else self.anchors
-        ids, votes = self.ids[chosen].copy(), self.votes[chosen].copy()
-        row_of = np.full(self.item_count, -1)
-        row_of[items] = np.arange(len(items))
-        sums = np.zeros((len(items), len(ids)), np.float32)
-        clicks_of = Lists(self.sessions.offsets, self.sessions.items)
-        _add_votes(clicks_of, ids, votes, anchors[chosen].copy(), 1 / self.reach, row_of, sums)
-        return sums
 
 
 @compiled
 def _add_votes(
-    clicks_of: Lists,
-    ids: Ints,
-    votes: Singles,
-    anchors: Ints,
-    fading: float,
-    row_of: Ints,
-    sums: Singles,
-) -> None:
+    clicks_of: Lists, ids: Ints, votes: Singles, anchors: Ints, fading: float, item_count: int
+) -> tuple[Singles, Ints, Ints]:
+    """Sums, their items, and where each query's begin."""
     offsets, items = clicks_of
-    # Summed apart from `sums`, where one query's items lie far from one another.
-    totals, voter_of = np.zeros(len(sums), np.float32), np.full(len(sums), -1)
-    touched = np.empty(len(sums), np.int64)
+    most = 0
+    for session in ids.ravel():
+        most += offsets[session + 1] - offsets[session] if session >= 0 else 0
+    most = min(most, len(ids) * item_count)
+    sums, voted, starts = np.zeros(most, np.float32), np.empty(most, np.int64), [0]
+    # Of each item: its last voter, counted from 1, and the place of that query's sum for it.
+    voter_of, place_of = np.zeros(item_count, np.int32), np.empty(item_count, np.int32)
+    found = 0
     for query in range(len(ids)):
-        first_voter, found = query * ids.shape[1], 0
+        first_voter = 1 + query * ids.shape[1]
         for place, session in enumerate(ids[query]):
             if session < 0:
                 break
             for click in range(offsets[session + 1] - 1, offsets[session] - 1, -1):
-                row = row_of[items[click]]
-                if row < 0 or voter_of[row] == first_voter + place:
+                item = items[click]
+                if voter_of[item] == first_voter + place:
                     continue
-                if voter_of[row] < first_voter:
-                    touched[found], totals[row] = row, 0
+                if voter_of[item] < first_voter:
+                    voted[found], place_of[item] = item, found
                     found += 1
-                voter_of[row], vote = first_voter + place, votes[query, place]
+                voter_of[item], vote = first_voter + place, votes[query, place]
                 if fading:
                     vote *= np.float32(np.exp(-fading * abs(click - anchors[query, place])))
-                totals[row] += vote
-        for row in touched[:found]:
-            sums[row, query] = totals[row]
+                sums[place_of[item]] += vote
+        starts.append(found)
+    return sums[:found], voted[:found], np.array(starts)

@@ -9,6 +9,7 @@ from sessrec.data.sessions import Prefixes
 from sessrec.models.base import ConfigT, Evidence, Prediction, Recommender
 from sessrec.models.config import Config, IndexKind, NeighborCount
 from sessrec.models.session_votes import SessionVotes
+from sessrec.models.sparse_scores import voted
 from sessrec.models.trace import NeighborTrace, Trace
 from sessrec.neighbors.session_index import SessionIndex
 
@@ -42,4 +43,4 @@ class Sknn(SessionKnn[SknnConfig]):
         def trace(row: int) -> Trace:
             return votes.trace(row, NeighborTrace.by_similarity(ids[row], cosines[row]))
 
-        return Prediction(votes.scores().__getitem__, trace, floor=0)
+        return voted(votes.sums(), trace)

@@ -14,6 +14,7 @@ from sessrec.models.base import Evidence, Prediction
 from sessrec.models.config import NeighborCount
 from sessrec.models.session_votes import SessionVotes
 from sessrec.models.sknn import SessionKnn, SknnConfig
+from sessrec.models.sparse_scores import voted
 from sessrec.models.tensors import to_host
 from sessrec.models.trace import Aging, NeighborTrace, Trace
 from sessrec.neighbors.fading_index import FadingIndex
@@ -85,4 +86,4 @@ class Stan(SessionKnn[StanConfig]):
                 neighbors = replace(neighbors, weight=aging.weight, aging=aging)
             return votes.trace(row, neighbors)
 
-        return Prediction(votes.scores().__getitem__, trace, floor=0)
+        return voted(votes.sums(), trace)
