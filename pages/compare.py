@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from sessrec.evaluation.exporting import readable
 from sessrec.evaluation.metrics import title
+from sessrec.evaluation.presenting import readable
 from sessrec.evaluation.scores import COVERAGE
 from sessrec.ui import finder, frame, linked, scored, sources, state, tables, terms, widgets
 from sessrec.ui.charts import results as charts

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from sessrec.experiments.item_map import STEPS_ON_A_MAP, stretch_of
 from sessrec.ui import finder, frame, pickers, state, widgets
 from sessrec.ui.charts import predictions as charts
 from sessrec.ui.panels import stepping
@@ -9,17 +10,14 @@ from sessrec.ui.queries import Walk
 from sessrec.workspace.runs import Run
 
 INTENT_SHOWN = 10
-STEPS_ON_A_MAP = 50  # With their intents they fill it.
 
 
 @st.fragment
 @frame.part()
 def draw(run: Run, walk: Walk) -> None:
     step, vocabulary = stepping.timeline(run, walk).number, run.dataset.items
-    clicks = vocabulary.numbers(walk.items)
+    clicks, near = vocabulary.numbers(walk.items), stretch_of(step)
     intents = state.walkthrough(run, walk, {}).intents[:, :INTENT_SHOWN]
-    first = (step - 1) // STEPS_ON_A_MAP * STEPS_ON_A_MAP
-    near = slice(first, first + STEPS_ON_A_MAP)
     items = state.laid_out(run, clicks[near], intents[near])
     st.subheader("Where does the session go?", anchor=False)
     is_all = len(items) == vocabulary.known

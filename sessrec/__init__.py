@@ -1,6 +1,7 @@
 """A workbench for session-based recommendation whose predictions can be seen through."""
 
 from importlib import import_module
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from sessrec.errors import SessrecError
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from sessrec.experiments.sweeps import sweep
     from sessrec.workspace.downloading import download
     from sessrec.workspace.importing import import_log
+
+__version__ = version("sessrec")
 
 __all__ = [
     "SessrecError",

@@ -24,7 +24,8 @@ from sessrec.training.checkpoints import History
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.plans import Plan
-from sessrec.workspace.runs import Run, load_run, read_run_info
+from sessrec.workspace.run_info import read_run_info
+from sessrec.workspace.runs import Run, load_run
 from sessrec.workspace.scores import scores_of, stored_scores
 
 Settings = Mapping[str, Any] | None

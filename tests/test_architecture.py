@@ -15,8 +15,8 @@ from tests import logs, test_contract
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "architecture.md").read_text("utf-8")
 LAYERS = [
-    *("errors", "progress", "data", "neighbors", "models", "evaluation", "training", "workspace"),
-    *("api", "experiments", "ui", "cli"),
+    *("errors", "progress", "once", "data", "neighbors", "models", "evaluation", "training"),
+    *("workspace", "api", "experiments", "ui", "cli"),
 ]
 ENTRIES = ["__init__", "__main__"]  # They gather the rest, so nothing may take names from them.
 

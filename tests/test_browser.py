@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 import sessrec
-from sessrec.evaluation.exporting import with_interval
+from sessrec.evaluation.presenting import with_interval
 from sessrec.experiments import jobs
 from sessrec.ui import queries
 from sessrec.workspace.folders import RUNS

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -10,8 +11,8 @@ import pytest
 
 import sessrec
 from sessrec.cli import main
-from sessrec.evaluation.exporting import with_interval
 from sessrec.evaluation.metrics import METRICS
+from sessrec.evaluation.presenting import with_interval
 from sessrec.experiments.results import Results
 from sessrec.models.registry import MODELS
 from sessrec.workspace.plans import Plan
@@ -219,3 +220,13 @@ def test_mistakes_get_one_clear_line(cli, command, message):
 def test_heavy_libraries_load_only_where_needed(program, absent):
     check = f"{program}; import sys; assert not set({absent.split()}) & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True, capture_output=True)
+
+
+def test_redirected_output_keeps_ids_that_the_locale_lacks(tmp_path):
+    log = logs.frame(*logs.ring(30)).assign(item_id=lambda log: "店" + log["item_id"])
+    logs.trained(log, "pop")
+    log.to_csv(tmp_path / "new.csv", index=False)
+    command = [sys.executable, "-m", "sessrec", "recommend", "run", "--sessions", "new.csv"]
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment)
+    assert set(pd.read_csv(io.BytesIO(printed))["item"]) <= set(log["item_id"])

@@ -20,8 +20,8 @@ from sessrec.models.layout import layouts
 from sessrec.models.sparse_scores import voted
 from sessrec.models.tensors import dot_products, dropout, top_scores
 from sessrec.neighbors.kernels import kth_largest
-from sessrec.neighbors.once import once
 from sessrec.neighbors.threads import in_threads
+from sessrec.once import once
 
 
 @given(st.lists(st.integers(1, 7), min_size=1, max_size=6))

@@ -30,7 +30,9 @@ def until(job, condition):
     return now
 
 
-def test_jobs_take_turns_and_end_in_each_way(home):
+def test_jobs_take_turns_and_end_in_each_way(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "torch.py").write_text("raise SystemExit('a script that shadows a library')")
     first = jobs.start("a", "train", dataset="shop", name="a", **ENDLESS)
     assert jobs.start("a", "train", dataset="shop", name="a", **ENDLESS).id == first.id
     assert until(first, lambda job: len(job.history) > 1).history[0]["step"] == "Epoch 1"

@@ -1,12 +1,16 @@
 """A stopped training goes on from its last pass, to the very run that it would have been."""
 
+import shutil
+
 import pytest
 import torch
 
 import sessrec
+from sessrec.models.registry import MODELS
 from sessrec.workspace import unfinished
-from sessrec.workspace.folders import RUNS
+from sessrec.workspace.folders import DATASETS, RUNS
 from tests import logs
+from tests.test_workspace import cut, flipped
 
 SMALL = {"dim": 8, "epochs": 3, "patience": 3}
 DEVICES = [
@@ -81,6 +85,12 @@ def test_only_the_same_plan_goes_on():
     with pytest.raises(KeyboardInterrupt):
         train("a", progress=stopping_in("Epoch 3"))
     assert steps_of(lambda **more: train("a", seed=1, **more))[0] == "Epoch 1"
+    assert steps_of(lambda **more: train("b", settings={"dropout": 0.3}, **more))[0] == "Epoch 1"
+    DATASETS.existing("shop").rename(DATASETS.root / "earlier")
+    sessrec.import_log(logs.frame(*logs.ring(399)), name="shop")
+    assert steps_of(lambda **more: train("c", **more))[0] == "Epoch 1"
+    shutil.rmtree(DATASETS.root / "shop")
+    DATASETS.existing("earlier").rename(DATASETS.root / "shop")
     resumed = steps_of(lambda **more: train("renamed", **more))
     assert resumed[:2] == ["Resuming after: Epoch 2", "Epoch 3"]
 
@@ -97,9 +107,18 @@ def test_a_sweep_goes_on_inside_a_cell():
     assert unfinished.count() == 0
 
 
-def test_a_damaged_state_is_not_used():
+@pytest.mark.parametrize("damage", [cut, flipped])
+def test_a_damaged_state_is_not_used(damage):
     with pytest.raises(KeyboardInterrupt):
         train("a", progress=stopping_in("Epoch 3"))
     (state,) = unfinished.root().glob("*/passes/*")
-    state.write_bytes(state.read_bytes()[:-9])
+    state.write_bytes(damage(state.read_bytes()))
     assert steps_of(lambda **more: train("a", **more))[0] == "Epoch 1"
+
+
+def test_a_state_that_the_model_has_outgrown_is_named(monkeypatch):
+    with pytest.raises(KeyboardInterrupt):
+        train("a", progress=stopping_in("Epoch 2"))
+    monkeypatch.setitem(MODELS, "gru4rec", MODELS["gru4rec"]._replace(model=MODELS["narm"].model))
+    with pytest.raises(sessrec.SessrecError, match=r"Delete .*unfinished"):
+        train("a")

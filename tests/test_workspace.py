@@ -1,11 +1,13 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import sessrec
 from sessrec import SessrecError
+from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import DATASETS, RUNS
 from sessrec.workspace.listing import contents
 from tests import logs, stored_workspace
@@ -32,12 +34,26 @@ def test_names_are_never_overwritten():
         sessrec.train("run", name="run")
 
 
-@pytest.mark.parametrize("name", ["../out", "a/b", "/tmp/x", "..", ".hidden", "", "a\n", "x" * 101])
+@pytest.mark.parametrize(
+    "name", ["../out", "a/b", "/tmp/x", "..", ".hidden", "", "a\n", "x" * 101, "店" * 90]
+)
 def test_names_stay_inside_the_workspace(name):
     with pytest.raises(SessrecError, match="cannot name"):
         sessrec.import_log(LOG, name=name)
     with pytest.raises(SessrecError, match="cannot name"):
         sessrec.load(name)
+
+
+def test_a_sweep_finds_names_beside_the_longest():
+    sessrec.import_log(LOG, name="店" * 83)
+    swept = sessrec.sweep("店" * 83, model="sknn", grid={"k": [1, 2]}, validation=True)
+    assert sorted(swept["run"]) == RUNS.names() and len(RUNS.names()) == 2
+
+
+def test_a_log_without_times_is_not_one_that_has_its_order_for_times():
+    sessrec.import_log(LOG.drop(columns="time"), name="untimed")
+    untimed = load_dataset("untimed")
+    assert untimed.fingerprint != replace(untimed, timed=True).fingerprint
 
 
 def cut(data):

@@ -4,11 +4,11 @@ import atexit
 import gc
 import io
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+from sessrec import __version__
 from sessrec.cli import dashboard, data, experiments, models, recommending, results
 from sessrec.cli.options import AllowHost, AllowWrites, Device, DeviceName, Host, Port
 from sessrec.errors import SessrecError
@@ -42,7 +42,7 @@ def _default(
 ) -> None:
     """A workbench for session-based recommendation. With no command, opens the dashboard."""
     if show_version:
-        print(version("sessrec"))
+        print(__version__)
         raise typer.Exit
     if context.invoked_subcommand is None:
         dashboard.app(port, host, allow_host, allow_writes, device)
@@ -57,8 +57,10 @@ def _default(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal lacks is no error.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file or a pipe gets ids whole, whatever the locale. A terminal shows what it can.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         cli(prog_name="sessrec")
     except (SessrecError, OSError) as error:

@@ -17,7 +17,7 @@ from sessrec.progress import Progress
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sessrec.workspace.runs import RunInfo
+    from sessrec.workspace.run_info import RunInfo
 
 _MOST_BARS = 16
 
@@ -59,7 +59,8 @@ def print_table(title: str, frame: "pd.DataFrame", decimals: int = 3) -> None:
 
 def print_results(title: str, frame: "pd.DataFrame", metrics: Sequence[str], format: str) -> None:
     """CSV has every column, as fractions. The others show these metrics, in percent."""
-    from sessrec.evaluation.exporting import export, readable
+    from sessrec.evaluation.exporting import export
+    from sessrec.evaluation.presenting import readable
 
     if format == "table":
         print_table(f"{title}, in % with 95% intervals", readable(frame, metrics))

@@ -55,7 +55,9 @@ def recommend(
     from sessrec import api
 
     reading = {key: value for key, value in reading.items() if value is not None}
-    if bool(items) == bool(sessions) or (out or reading if items else explain):
+    for_items = items and not (sessions or out or reading)
+    for_file = sessions and not (items or explain)
+    if not (for_items or for_file):
         raise SessrecError(
             "Give either a session's items, with or without --explain, "
             "or a file with --sessions and any of --out and the options for reading it."

@@ -47,10 +47,11 @@ def evaluate(
     import pandas as pd
 
     from sessrec import api
-    from sessrec.evaluation.exporting import export, readable
+    from sessrec.evaluation.exporting import export
     from sessrec.evaluation.metrics import HEADLINE, METRICS, chosen
+    from sessrec.evaluation.presenting import readable
     from sessrec.evaluation.scores import COVERAGE
-    from sessrec.workspace.runs import read_run_info
+    from sessrec.workspace.run_info import read_run_info
 
     info, changes, shown = read_run_info(name), parse_settings(assignments), chosen(metrics or [])
     with progress_bars() as progress:
@@ -100,7 +101,7 @@ def compare(
     from sessrec import api
     from sessrec.evaluation.comparing import paired_differences
     from sessrec.evaluation.metrics import HEADLINE
-    from sessrec.workspace.runs import read_run_info
+    from sessrec.workspace.run_info import read_run_info
 
     infos, shown = {name: read_run_info(name) for name in names}, metrics or HEADLINE
     with progress_bars() as progress:

@@ -1,6 +1,6 @@
 """Tables about items: a catalog of names and categories, or a plain list."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -10,11 +10,19 @@ from sessrec.data.opening import lines_of, opened
 from sessrec.data.tables import Source, Table
 from sessrec.errors import SessrecError
 
+Files = tuple[list[Source], Callable[["pd.Index[str]"], pd.DataFrame | None]]
+"""The files of clicks, and what gives the catalog once their items are known."""
+
 
 def _id_column(table: Table) -> int | None:
     found = columns.find(table.name, table.headers, "item", None)
     plain = [columns.plain(header) for header in table.headers]
     return plain.index("id") if found is None and "id" in plain else found
+
+
+def given_files(sources: list[Source], catalog: Source | None, encoding: str | None) -> Files:
+    items = None if catalog is None else read_catalog(catalog, encoding)  # Refused before the wait.
+    return sources, lambda _: items
 
 
 def read_catalog(source: Source, encoding: str | None = None) -> pd.DataFrame:

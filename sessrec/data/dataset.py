@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from sessrec.data import account
 from sessrec.data.arrays import Flags, slices
 from sessrec.data.sessions import Sessions
 from sessrec.data.vocabulary import Vocabulary
+from sessrec.once import once
 
 _VALIDATION_SHARE = 0.1
 _IDS_AT_ONCE = 2**14
@@ -32,12 +32,12 @@ class Dataset:
     dropped: dict[str, int] = field(default_factory=dict)
     reading: dict[str, Any] = field(default_factory=dict)  # How its files were understood.
 
-    @cached_property
+    @once
     def train(self) -> Sessions:
         """All training sessions, validation included."""
         return self.sessions[~self.is_test]
 
-    @cached_property
+    @once
     def test(self) -> Sessions:
         return self.sessions[self.is_test]
 
@@ -45,17 +45,18 @@ class Dataset:
         """The account of its import."""
         return self._summary
 
-    @cached_property
+    @once
     def _summary(self) -> dict[str, Any]:
         return account.summarize(self)
 
-    @cached_property
+    @once
     def fingerprint(self) -> str:
         """SHA-256 of every click, time, id and split. Names and categories do not count."""
         digest = hashlib.sha256()
         for array in (self.sessions.items, self.sessions.times, self.sessions.offsets):
             digest.update(np.ascontiguousarray(array).data)
         digest.update(self.is_test.tobytes())
+        digest.update(b"" if self.timed else b"untimed")  # Or its order could pass for seconds.
         for ids in (self.session_ids, pd.Index(self.items.table["item_id"])):
             for rows in slices(len(ids), _IDS_AT_ONCE):  # As one JSON list.
                 digest.update(b", " if rows.start else b"[")

@@ -8,8 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from sessrec.data import publishers
-from sessrec.data.catalogs import read_catalog
 from sessrec.data.dataset import Dataset
 from sessrec.data.options import Cleaning, Reading
 from sessrec.data.preparing import prepare, prepare_as_papers
@@ -56,17 +54,13 @@ def load_log(
     log: Log, catalog: Source | None = None, preset: str | None = None, **options: Any
 ) -> Dataset:
     """Read, cut, filter and split. `options` are the fields of `Reading` and `Cleaning`."""
-    chosen, sources, subjects = preset_of(preset), _sources(log), None
+    chosen = preset_of(preset)
     how, rules = _choices(options, chosen.options)
-    if preset == "wikispeedia":
-        sources, subjects = publishers.wikispeedia_files(sources, catalog)
-        catalog = None
-    items = None if catalog is None else read_catalog(catalog, how.encoding)
+    sources, describe = chosen.files(_sources(log), catalog, how.encoding)
     sieve = Sieve(read_clicks(sources, how, chosen.opener), rules, chosen.one_time)
     sieve.reading["preset"] = preset
     sieve.reading["notices"] += [chosen.notice] if chosen.notice else []
-    if preset == "wikispeedia":
-        items = publishers.wikispeedia_catalog(sieve.item_ids, subjects)
+    items = describe(sieve.item_ids)
     if chosen.latest_share:
         return prepare_as_papers(sieve, items, chosen.latest_share)
     return prepare(sieve, items)

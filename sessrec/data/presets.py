@@ -1,10 +1,13 @@
 """How to read each public dataset, and whether to filter it as the papers do."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sessrec.data import publishers
+from sessrec.data.catalogs import Files, given_files
 from sessrec.data.opening import opened
 from sessrec.data.reading import Opener
+from sessrec.data.tables import Source
 from sessrec.errors import SessrecError
 
 
@@ -14,6 +17,7 @@ class Preset(NamedTuple):
     latest_share: float | None = None  # Of the training examples, under the papers' filters.
     one_time: bool = False
     notice: str | None = None
+    files: Callable[[list[Source], Source | None, str | None], Files] = given_files
 
 
 _DIGINETICA = {"time": "eventdate", "split": ""}
@@ -32,7 +36,7 @@ PRESETS = {
     "otto": Preset({"events": ["clicks"]}, publishers.otto),
     "recbole": Preset({}, publishers.recbole),
     "session-rec": Preset({}, publishers.session_rec),
-    "wikispeedia": Preset({}, publishers.wikispeedia),
+    "wikispeedia": Preset({}, publishers.wikispeedia, files=publishers.wikispeedia_files),
 }
 
 

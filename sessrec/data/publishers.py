@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 import pandas as pd
 
 from sessrec.data import columns
+from sessrec.data.catalogs import Files
 from sessrec.data.opening import lines_of, opened
 from sessrec.data.sql import quoted
 from sessrec.data.tables import Source, Table
@@ -89,17 +91,15 @@ def wikispeedia(source: Source, encoding: str | None) -> Iterator[Table]:
         yield table
 
 
-def wikispeedia_files(
-    sources: list[Source], catalog: Source | None
-) -> tuple[list[Source], Source | None]:
-    """The files of games, and that of subjects: the catalog given, or else the one beside them."""
+def wikispeedia_files(sources: list[Source], catalog: Source | None, encoding: str | None) -> Files:
+    """The subjects are in the catalog given, or else in the one beside the games."""
     paths = [Path(str(source)) for source in sources]
     beside = filter(Path.is_file, (path.with_name(_SUBJECTS) for path in paths))
     games: list[Source] = [path for path in paths if path.name != _SUBJECTS]
-    return games, next(beside, None) if catalog is None else catalog
+    return games, partial(_articles, next(beside, None) if catalog is None else catalog)
 
 
-def wikispeedia_catalog(articles: "pd.Index[str]", categories: Source | None) -> pd.DataFrame:
+def _articles(categories: Source | None, articles: "pd.Index[str]") -> pd.DataFrame:
     """Readable names, and the top level of each article's first subject."""
     subjects: dict[str, str] = {}
     for _, (article, subject, *_) in _commented(categories, 2) if categories is not None else ():

@@ -1,12 +1,12 @@
 """Sessions as one flat array with offsets, and prefixes as views into it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from sessrec.data.arrays import Flags, Floats, Ints, Rows, offsets_of, ranges
+from sessrec.once import once
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Sessions:
             self.numbers[rows],
         )
 
-    @cached_property
+    @once
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 

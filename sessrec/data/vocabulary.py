@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from sessrec.data.arrays import Ints
+from sessrec.once import once
 
 
 class _Names(dict[str, str]):
@@ -29,30 +29,30 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.table)
 
-    @cached_property
+    @once
     def known(self) -> int:
         return int((self.table["train_clicks"] > 0).sum())
 
-    @cached_property
+    @once
     def train_clicks(self) -> Ints:
         """Of the known items."""
         return self.table["train_clicks"].to_numpy(np.int64)[: self.known]
 
-    @cached_property
+    @once
     def _numbers(self) -> dict[str, int]:
         return {item: number for number, item in enumerate(self.table["item_id"].tolist())}
 
-    @cached_property
+    @once
     def _columns(self) -> dict[str, ExtensionArray]:
         names = {"item": "item_id", "name": "name", "category": "category"}
         return {name: self.table[column].array for name, column in names.items()}
 
-    @cached_property
+    @once
     def names(self) -> dict[str, str]:
         """Each id's name. An id that is not in the log stands for itself."""
         return _Names(zip(self.table["item_id"].tolist(), self.table["name"].tolist(), strict=True))
 
-    @cached_property
+    @once
     def _searched(self) -> "pd.Series[str]":
         known = self.table[: self.known]
         return (known["name"] + " " + known["item_id"] + " " + known["category"]).str.lower()

@@ -20,7 +20,7 @@ from sessrec.models.base import Evidence, Prediction, Recommender
 from sessrec.models.config import Config
 from sessrec.models.counting import popular
 from sessrec.models.trace import Trace
-from sessrec.neighbors.once import once
+from sessrec.once import once
 
 _TEXT = pd.StringDtype(na_value=np.nan)
 

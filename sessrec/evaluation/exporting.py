@@ -1,11 +1,10 @@
-"""Tables as text for other programs, and for people. Users' text stays text in each form."""
+"""Tables as CSV, Parquet, Markdown and LaTeX. Users' text stays text in each form."""
 
 import csv
 import json
 import os
 import re
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -112,40 +111,3 @@ def _shown(cell: Any) -> str:
     if isinstance(cell, float):
         return "" if pd.isna(cell) else f"{cell:.4g}"
     return "" if cell is None or cell is pd.NA else _BREAKS.sub(" ", str(cell)).strip()
-
-
-def with_interval(table: pd.DataFrame, column: str, signed: bool = False) -> list[str]:
-    """A column of fractions in percent, each with its interval if it has one.
-
-    >>> with_interval(pd.DataFrame({"a": [0.5], "a_low": [0.25], "a_high": [0.75]}), "a")
-    ['50.00 [25.00, 75.00]']
-    """
-    style = "+.2f" if signed else ".2f"
-    rows = 100 * table[[column, f"{column}_low", f"{column}_high"]].to_numpy(float)
-    return [
-        ""
-        if pd.isna(mean)
-        else f"{mean:{style}}" + ("" if pd.isna(low) else f" [{low:{style}}, {high:{style}}]")
-        for mean, low, high in rows
-    ]
-
-
-def readable(table: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """For people: only these metrics, in percent and with their intervals."""
-    shown: dict[str, Any] = {}
-    for name in table.columns:
-        if name in metrics or name == "difference":
-            shown[name] = with_interval(table, name, signed=name == "difference")
-        elif name.startswith("coverage@") or name in ("value", "against_value"):
-            shown[name] = (100 * table[name]).map("{:.2f}".format, na_action="ignore")
-        elif name == "seconds":
-            shown[name] = table[name].map("{:,.0f}".format, na_action="ignore")
-        elif name in ("p", "p_adjusted"):
-            shown[name] = table[name].map(_p_value, na_action="ignore")
-        elif "@" not in name and not name.startswith("difference_"):
-            shown[name] = table[name]
-    return pd.DataFrame(shown, table.index).astype(object).where(lambda cells: cells.notna(), "")
-
-
-def _p_value(p: float) -> str:
-    return "below 0.001" if p < 0.001 else f"{p:.3f}"

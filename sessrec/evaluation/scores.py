@@ -10,7 +10,7 @@ from sessrec.evaluation import metrics
 from sessrec.evaluation.intervals import group_means
 from sessrec.evaluation.ranks import LIST_LENGTH, MISS
 from sessrec.evaluation.slices import groups_of
-from sessrec.neighbors.once import once
+from sessrec.once import once
 
 COVERAGE = f"coverage@{LIST_LENGTH}"
 

@@ -9,7 +9,7 @@ from sessrec.experiments.cells import Cell, fill
 from sessrec.progress import Progress, prefixed, silent
 from sessrec.workspace.folders import DATASETS
 from sessrec.workspace.plans import Plan, finished_runs
-from sessrec.workspace.runs import Changes, RunInfo, read_run_info
+from sessrec.workspace.run_info import Changes, RunInfo, read_run_info
 from sessrec.workspace.scores import are_stored, scores_of
 
 VALUES: dict[str, tuple[Any, ...]] = {

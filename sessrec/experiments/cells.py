@@ -11,10 +11,12 @@ from sessrec.errors import SessrecError
 from sessrec.evaluation.scores import Scores
 from sessrec.experiments.workers import Failure, Loader, Task, Workers, workers
 from sessrec.progress import Progress, silent
+from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS, locked
 from sessrec.workspace.plans import Plan, finished_runs
-from sessrec.workspace.runs import Changes, Run, RunInfo, read_run_info, read_weights, write_run
+from sessrec.workspace.run_info import Changes, RunInfo, read_run_info
+from sessrec.workspace.runs import Run, read_weights, write_run
 from sessrec.workspace.scores import store_scores, stored_scores
 
 
@@ -82,7 +84,9 @@ def _store(cells: list[Cell], load: Loader, info: RunInfo, weights: bytes) -> No
     plan = cells[0].plan
     try:
         with locked(RUNS.kind):
-            if not (name := finished_runs().get(info.identity)):
+            if name := finished_runs().get(info.identity):
+                unfinished.discard(info.identity)
+            else:
                 write_run(name := plan.free_name(), info, weights, load(plan.dataset))
         _assign(cells, name)
     except SessrecError as error:

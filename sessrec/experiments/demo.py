@@ -31,4 +31,4 @@ def build_demo(device: str = "auto", progress: Progress = silent) -> None:
         if name not in RUNS.names():
             titled = prefixed(progress, f"Training {model} ({number} of {len(DEMO_RUNS)}): ")
             api.train(DATASET, name=name, model=model, device=device, progress=titled)
-            complete_curves([name], "k", "rescored", device, progress)
+        complete_curves([name], "k", "rescored", device, progress)

@@ -10,6 +10,17 @@ from sessrec.models.tensors import to_host
 from sessrec.workspace.runs import Run
 
 MOST_ITEMS = 600
+STEPS_ON_A_MAP = 50  # With their intents they fill it.
+
+
+def stretch_of(step: int) -> slice:
+    """The clicks that share a map with this step, which counts from 1.
+
+    >>> stretch_of(50).start, stretch_of(51).start
+    (0, 50)
+    """
+    first = (step - 1) // STEPS_ON_A_MAP * STEPS_ON_A_MAP
+    return slice(first, first + STEPS_ON_A_MAP)
 
 
 def item_map(run: Run, around: Ints) -> pd.DataFrame:

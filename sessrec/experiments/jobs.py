@@ -79,9 +79,14 @@ def start(title: str, verb: str, **arguments: Any) -> Job:
             job.folder.mkdir()
             job.write()
         with (job.folder / "log.txt").open("wb") as log:
-            command = [sys.executable, "-m", __name__, job.id]
             subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                [sys.executable, "-P", "-m", __name__, job.id],  # -P: not the user's random.py.
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                # The server's Ctrl-C must not reach it, on POSIX and on Windows.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
     return job
 

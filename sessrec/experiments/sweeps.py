@@ -15,7 +15,7 @@ from sessrec.experiments.cells import Cell, fill
 from sessrec.models.registry import model_kind
 from sessrec.progress import Progress, silent
 from sessrec.workspace.datasets import load_dataset, save_dataset
-from sessrec.workspace.folders import DATASETS, locked
+from sessrec.workspace.folders import DATASETS, locked, shortened
 from sessrec.workspace.plans import Plan
 
 _MOST_CELLS = 10_000
@@ -97,7 +97,7 @@ def _check_grid(grid: Mapping[str, Sequence[Any]], settings: Mapping[str, Any]) 
 
 def _for_validation(dataset: str) -> str:
     split = validation_split(load_dataset(dataset))
-    name = f"{dataset[:80]}@validation-{split.fingerprint[:6]}"
+    name = f"{shortened(dataset, 20)}@validation-{split.fingerprint[:6]}"
     with locked(DATASETS.kind):
         if name not in DATASETS.names():
             save_dataset(split, name)

@@ -40,10 +40,11 @@ def workers(
 ) -> Iterator[Workers]:
     if scheduler is None:
         chosen = choose_device(device)
-        yield lambda tasks: (
-            (title, _attempt(work, load(dataset), chosen, prefixed(progress, f"{title}: ")))
-            for title, dataset, work in tasks
-        )
+
+        def here(task: Task) -> Any:
+            return task.work(load(task.dataset), chosen, prefixed(progress, f"{task.title}: "))
+
+        yield lambda tasks: ((task.title, _attempt(here, task)) for task in tasks)
     else:
         with _connect(scheduler) as client:
             yield lambda tasks: _on_cluster(client, tasks, device, load)

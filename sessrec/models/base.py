@@ -15,7 +15,7 @@ from sessrec.data.sessions import Prefixes, Sessions
 from sessrec.errors import SessrecError
 from sessrec.models.config import Config
 from sessrec.models.trace import Trace
-from sessrec.neighbors.once import once
+from sessrec.once import once
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 

@@ -4,6 +4,7 @@ A recipe is run again from its top. Each pass that is done is skipped, and the s
 restored if it was kept: the latest always is.
 """
 
+import hashlib
 import json
 import os
 from collections.abc import Callable
@@ -27,34 +28,35 @@ class State(NamedTuple):
     notes: dict[str, Any]  # Whatever JSON can hold.
 
 
+def _name(number: int, content: Path) -> str:
+    with content.open("rb") as file:
+        return f"{number}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}.safetensors"
+
+
 class Checkpoints:
-    """The files `N.safetensors` of one folder, by the pass's number. With no folder, none."""
+    """The files `PASS-DIGEST.safetensors` of one folder. With no folder, none."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder, self._started = folder, perf_counter()
         self._passes = 0
         self._kept: set[int] = set()
+        self._files: dict[int, Path] = {}
         self._done: History = []
         self._restorable: dict[int, dict[str, Any]] = {}  # Each one's notes.
         with suppress(OSError, ValueError, KeyError, SafetensorError):  # Damaged: start afresh.
             self._open()
 
     def _open(self) -> None:
-        latest = max(int(path.stem) for path in self._files())
-        record = self._record(latest)
+        for path in self._folder.glob("*.safetensors") if self._folder else ():
+            if path.name == _name(number := int(path.name.partition("-")[0]), path):
+                self._files[number] = path
+        record = self._record(latest := max(self._files))
         self._restorable = {at: self._record(at)["notes"] for at in [*record["kept"], latest]}
         self._done = record["history"]
         self._started -= record["seconds"]
 
-    def _files(self) -> list[Path]:
-        return list(self._folder.glob("*.safetensors")) if self._folder else []
-
-    def _path(self, number: int) -> Path:
-        assert self._folder
-        return self._folder / f"{number}.safetensors"
-
     def _record(self, number: int) -> Any:
-        with safe_open(self._path(number), "pt") as file:
+        with safe_open(self._files[number], "pt") as file:
             return json.loads(file.metadata()["record"])
 
     @property
@@ -73,7 +75,14 @@ class Checkpoints:
             return None
         self._passes += 1
         if notes := self._restorable.get(self._passes):
-            restore(State(safetensors.torch.load(self._path(self._passes).read_bytes()), notes))
+            tensors = safetensors.torch.load(self._files[self._passes].read_bytes())
+            try:
+                restore(State(tensors, notes))
+            except (RuntimeError, KeyError) as error:
+                raise SessrecError(
+                    "This training was stopped earlier, and its state does not fit the model's "
+                    f"code as it is now. Delete {self._folder} to start afresh."
+                ) from error
         return self._done[self._passes - 1]
 
     def save(self, row: dict[str, Any], state: Callable[[], State]) -> None:
@@ -94,8 +103,9 @@ class Checkpoints:
             )
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
-            draft.replace(self._path(self._passes))
-            for path in {*self._folder.iterdir()} - {*map(self._path, [*self._kept, self._passes])}:
+            self._files[self._passes] = draft.replace(self._folder / _name(self._passes, draft))
+            needed = {self._files.get(number) for number in [*self._kept, self._passes]}
+            for path in {*self._folder.iterdir()} - needed:
                 path.unlink()
         except (OSError, SafetensorError) as error:
             raise SessrecError(

@@ -10,7 +10,8 @@ from sessrec.evaluation.slices import groups_of
 from sessrec.ui import frame, linked, pickers, queries, scored, terms, url
 from sessrec.ui.queries import Walk
 from sessrec.ui.what_if import UNCHANGED
-from sessrec.workspace.runs import Changes, Run
+from sessrec.workspace.run_info import Changes
+from sessrec.workspace.runs import Run
 
 NO_SESSION = "There is no session to show. Loosen the filters in the sidebar, or **type your own**."
 TEST, TYPED, ANY = "Test session", "Type your own", "Any"

@@ -15,7 +15,8 @@ from sessrec.models.config import MOST_NEIGHBORS
 from sessrec.ui import access, linked, markup, state, terms, text, url, widgets
 from sessrec.ui.what_if import UNCHANGED, WhatIf
 from sessrec.workspace.folders import RUNS
-from sessrec.workspace.runs import Run, read_run_info
+from sessrec.workspace.run_info import read_run_info
+from sessrec.workspace.runs import Run
 
 _NO_RIVAL = "(none)"
 _ITEMS_OFFERED = 6

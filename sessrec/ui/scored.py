@@ -10,7 +10,7 @@ from sessrec.errors import SessrecError
 from sessrec.evaluation.comparing import paired_differences
 from sessrec.evaluation.scores import Scores
 from sessrec.ui import access, state, text
-from sessrec.workspace.runs import Changes, read_run_info
+from sessrec.workspace.run_info import Changes, read_run_info
 from sessrec.workspace.scores import scores_of, stored_scores
 
 _scoring = Lock()  # One run at a time: it takes every core.

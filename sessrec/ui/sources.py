@@ -11,7 +11,7 @@ from sessrec.experiments import ablations
 from sessrec.experiments.results import recorded
 from sessrec.ui import frame, linked, pickers, queries, scored, state, terms, text, url
 from sessrec.ui.recorded import Recorded
-from sessrec.workspace.runs import read_run_info
+from sessrec.workspace.run_info import read_run_info
 
 _RECORDED = " (recorded)"
 _MOST_CHOSEN_AT_FIRST = 3

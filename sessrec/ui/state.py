@@ -21,7 +21,8 @@ from sessrec.ui.queries import Walk
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import DATASETS, RUNS
 from sessrec.workspace.manifests import read_manifest
-from sessrec.workspace.runs import Changes, Run, load_run, read_run_info
+from sessrec.workspace.run_info import Changes, read_run_info
+from sessrec.workspace.runs import Run, load_run
 
 RUNS_KEPT = 6
 
@@ -52,7 +53,7 @@ def _load(name: str, created: str) -> Run:
 
 
 def turn(run: Run) -> Lock:
-    """Hold it to ask the run. A first question builds indexes, which one visitor should do."""
+    """Hold it to ask the run: twenty questions in turn need the cores and the memory of one."""
     return _turns.setdefault(run, Lock())
 
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from sessrec.data.times import DAY
 from sessrec.evaluation.answers import Answer
-from sessrec.workspace.runs import Changes, Run
+from sessrec.workspace.plans import describe_settings
+from sessrec.workspace.run_info import Changes
+from sessrec.workspace.runs import Run
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class WhatIf:
             "other clicks": self.clicks,
             f"without session {', '.join(self.without)}": self.without,
         }
-        settings = [f"{key}={value}" for key, value in self.settings.items()]
+        settings = describe_settings(self.settings).split()
         return settings + [words for words, edit in edits.items() if edit]
 
     def answer(self, run: Run, seen: Sequence[str], time: float | None) -> Answer:

@@ -14,7 +14,8 @@ from filelock import FileLock
 from sessrec.errors import SessrecError
 from sessrec.workspace.manifests import read_manifest
 
-_NAME = re.compile(r"\w[\w.+=@-]{0,99}(?<!\.)")
+_NAME = re.compile(r"\w[\w.+=@-]*(?<!\.)")
+_MOST_LETTERS, _MOST_BYTES = 100, 250  # File systems take 255 bytes, and a letter has up to four.
 
 
 def home() -> Path:
@@ -24,6 +25,15 @@ def home() -> Path:
 def as_name(words: str) -> str:
     """With a hyphen for whatever a name may not hold."""
     return re.sub(r"[^\w.+=@]+", "-", words).strip("-.")
+
+
+def shortened(name: str, room: int = 0) -> str:
+    """As much of it as a name can hold, with room left for so many ASCII characters."""
+    return name[: _MOST_LETTERS - room].encode()[: _MOST_BYTES - room].decode(errors="ignore")
+
+
+def is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and name == shortened(name)
 
 
 @contextmanager
@@ -57,15 +67,13 @@ class Shelf:
         return home() / f"{self.kind}s"
 
     def names(self) -> list[str]:
-        return sorted(
-            folder.name for folder in self.root.glob("*/") if _NAME.fullmatch(folder.name)
-        )
+        return sorted(folder.name for folder in self.root.glob("*/") if is_name(folder.name))
 
     def _path(self, name: str) -> Path:
-        if not _NAME.fullmatch(name):
+        if not is_name(name):
             raise SessrecError(
-                f"{name!r} cannot name a {self.kind}. Use up to 100 letters, digits and - _ . + =, "
-                "starting with a letter or digit."
+                f"{name!r} cannot name a {self.kind}. Use letters, digits and - _ . + = @, "
+                f"starting with a letter or digit: up to {_MOST_LETTERS}, in {_MOST_BYTES} bytes."
             )
         return self.root / name
 

@@ -17,8 +17,9 @@ from sessrec.progress import Progress
 from sessrec.training.checkpoints import Checkpoints, History
 from sessrec.training.fit import fit
 from sessrec.workspace import unfinished
-from sessrec.workspace.folders import DATASETS, RUNS, as_name
-from sessrec.workspace.runs import Run, RunInfo, identity_of, read_run_info
+from sessrec.workspace.folders import DATASETS, RUNS, as_name, is_name, shortened
+from sessrec.workspace.run_info import RunInfo, identity_of, read_run_info
+from sessrec.workspace.runs import Run
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,11 @@ class Plan:
         words = [self.dataset, self.model, *["paper"] * (self.recipe == "paper")]
         words += [describe_settings(self.settings), f"seed={self.seed}" if self.seed else ""]
         name = as_name("-".join(words))
-        if len(name) <= 100 and name not in taken and not (RUNS.root / name).exists():
-            return name
-        numbered = (f"{name[:90]}-{number}" for number in itertools.count(2))
+        numbered = (f"{shortened(name, 10)}-{number}" for number in itertools.count(2))
         return next(
-            other for other in numbered if other not in taken and not (RUNS.root / other).exists()
+            other
+            for other in itertools.chain([name], numbered)
+            if is_name(other) and other not in taken and not (RUNS.root / other).exists()
         )
 
     def train(

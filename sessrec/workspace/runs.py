@@ -1,17 +1,12 @@
 """A run: a trained model with its own copy of the data, and the folder that holds both."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from functools import cached_property
-from importlib.metadata import version
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import safetensors.torch
 import torch
-from pydantic import BaseModel, Field
 
 from sessrec.data.arrays import Flags, Ints
 from sessrec.data.dataset import Dataset
@@ -27,63 +22,14 @@ from sessrec.evaluation.scores import Scores
 from sessrec.evaluation.slices import describe_examples, examples_fingerprint
 from sessrec.models.base import Recommender
 from sessrec.models.config import Config
-from sessrec.models.registry import MODELS, model_kind
-from sessrec.neighbors.once import once
+from sessrec.models.registry import model_kind
+from sessrec.once import once
 from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import read_dataset, write_dataset
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.manifests import reading, write_manifest
-
-Changes = Mapping[str, Any]
-"""Settings to score a trained model with, in place of its own."""
-
-
-def identity_of(data_hash: str, model: str, config: Config, seed: int) -> str:
-    """Trainings with one identity give the same run."""
-    text = f"{data_hash} {model} {config.model_dump_json()} {seed}"
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-class RunInfo(BaseModel):
-    """What `run.json` records."""
-
-    model: str
-    settings: dict[str, Any]
-    seed: int
-    dataset: str
-    data_hash: str
-    device: str
-    seconds: float
-    history: list[dict[str, Any]]
-    extends: str | None = None
-    """The run whose weights these are, if sessions were added to its index."""
-    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    sessrec: str = Field(default_factory=lambda: version("sessrec"))
-
-    @property
-    def recipe(self) -> str:
-        return self.config.recipe
-
-    @cached_property
-    def config(self) -> Config:
-        return model_kind(self.model).config(**self.settings)
-
-    @property
-    def identity(self) -> str:
-        return identity_of(self.data_hash, self.model, self.config, self.seed)
-
-    def describe(self, changes: Changes) -> str:
-        """A label for results: it names the recipe, and an index that holds test sessions."""
-        notes = [f"{self.model} on {self.dataset}", f"{self.recipe} recipe"]
-        notes += [
-            f"rescored with {key}={value}" for key, value in changes.items() if key != "index"
-        ]
-        if self.extends:
-            notes.append(f"extends {self.extends}")
-        if self.config.for_scoring(changes).rolling:
-            notes.append("rolling index")
-        return ", ".join(notes)
+from sessrec.workspace.run_info import Changes, RunInfo, read_run_info
 
 
 class Run:
@@ -231,19 +177,6 @@ def write_run(name: str, info: RunInfo, weights: bytes, dataset: Dataset) -> Non
         write_dataset(dataset, folder / "data")
         write_manifest(folder, "run", info.model_dump(mode="json"))
     unfinished.discard(info.identity)
-
-
-def read_run_info(name: str) -> RunInfo:
-    with reading(folder := RUNS.existing(name)):
-        info = RunInfo.model_validate(RUNS.manifest(name))
-        kind = MODELS.get(info.model)
-        if not kind or info.settings.keys() - kind.config.model_fields.keys():
-            raise SessrecError(
-                f"{folder} is a run of {info.model} from sessrec {info.sessrec}, and this sessrec "
-                "lacks that model or one of its settings. Upgrade sessrec to open it."
-            )
-        info.config  # noqa: B018 (values that the model does not take are damage too)
-    return info
 
 
 def read_weights(name: str) -> bytes:

@@ -4,28 +4,26 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
+from sessrec import __version__
 from sessrec.errors import SessrecError
 from sessrec.evaluation.exporting import save
 from sessrec.evaluation.scores import Scores
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import home
-from sessrec.workspace.runs import Changes, Run, RunInfo
-
-_VERSION = version("sessrec")
+from sessrec.workspace.run_info import Changes, RunInfo
+from sessrec.workspace.runs import Run
 
 
 def _path(info: RunInfo, changes: Changes) -> Path:
     """By what the run is and not by its name, which another run may take later."""
     settings = info.config.for_scoring(changes).model_dump()
-    identity = [_VERSION, info.created.isoformat(), info.data_hash, info.model, info.seed, settings]
-    return (
-        home() / "scores" / f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()}.parquet"
-    )
+    run = [info.created.isoformat(), info.data_hash, info.model, info.seed]
+    digest = hashlib.sha256(json.dumps([__version__, *run, settings]).encode())
+    return home() / "scores" / f"{digest.hexdigest()}.parquet"
 
 
 def are_stored(info: RunInfo, changes: Changes) -> bool:

@@ -3,14 +3,12 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from sessrec import __version__
 from sessrec.workspace.folders import home, writing
-
-_VERSION = version("sessrec")
 
 
 def root() -> Path:
@@ -18,7 +16,7 @@ def root() -> Path:
 
 
 def _folder(identity: str) -> Path:
-    return root() / f"{identity[:16]}-{_VERSION}"  # Another version's recipe has other passes.
+    return root() / f"{identity[:16]}-{__version__}"  # Another version's recipe has other passes.
 
 
 @contextmanager

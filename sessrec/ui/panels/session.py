@@ -11,7 +11,8 @@ from sessrec.ui.charts import predictions as charts
 from sessrec.ui.charts.base import styles
 from sessrec.ui.panels.stepping import Step, go_to
 from sessrec.workspace.plans import describe_settings
-from sessrec.workspace.runs import Changes, Run
+from sessrec.workspace.run_info import Changes
+from sessrec.workspace.runs import Run
 
 
 def whole_session(step: Step, rival: Run | None) -> None:

@@ -1,12 +1,12 @@
 """The timeline, and the step that all panels of a page then show."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import pandas as pd
 import streamlit as st
 
 from sessrec.evaluation.answers import Answer
+from sessrec.once import once
 from sessrec.ui import finder, markup, queries, state, tables, url, widgets
 from sessrec.ui.charts.base import color_of
 from sessrec.ui.queries import Walk
@@ -39,20 +39,20 @@ class Step:
     def color(self) -> str:
         return color_of(self.run.info.model)
 
-    @cached_property
+    @once
     def answer(self) -> Answer:
         with state.turn(self.run):
             return self.what_if.answer(self.run, self.seen, self.walk.time_at(self.number))
 
-    @cached_property
+    @once
     def rank(self) -> int | None:
         return None if self.true_next is None else self.answer.rank_of(self.true_next)
 
-    @cached_property
+    @once
     def neighbors(self) -> pd.DataFrame:
         return tables.readable_neighbors(self.answer, self.seen, self.names)
 
-    @cached_property
+    @once
     def original(self) -> "Step | None":
         """The same without the edits, if there are any."""
         return replace(self, what_if=UNCHANGED) if self.what_if.describe() else None

@@ -1,0 +1,54 @@
+"""What can be done from a curve: compute its missing points, or open a mark's sessions."""
+
+from typing import Any
+
+import streamlit as st
+
+from sessrec.experiments import jobs
+from sessrec.ui import access, finder, pickers, state
+from sessrec.ui.panels import jobs as job_panels
+from sessrec.ui.sources import Stored
+from sessrec.workspace.run_info import read_run_info
+
+
+def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> None:
+    points = source.points(runs, setting, method)
+    missing = sum(not point.is_scored for own in points.values() for point in own)
+    arguments = {
+        "runs": list(points),
+        "setting": setting,
+        "method": method,
+        "device": state.device().type,
+    }
+    job = next((job for job in jobs.jobs("curves") if job.arguments == arguments), None)
+    if job and job.is_active:
+        job_panels.watch(job)
+    elif missing:
+        if job and job.state == "failed":
+            job_panels.outcome(job)
+        cost = "Each needs a training." if method == "retrained" else "Each takes seconds."
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.markdown(f"**{missing} points** have not been computed yet. {cost}", width="stretch")
+            if not access.can_write():
+                st.caption(access.READ_ONLY)
+            elif st.button("Start the sweep", type="primary"):
+                job_panels.start(f"Sweeping {setting}", "curves", **arguments)
+                st.rerun()
+
+
+def open_sessions(source: Stored, setting: str, method: str, run: str, group: str) -> None:
+    """Those of this length, those whose outcome this value flips, or else the run's misses."""
+    chosen: dict[str, Any] = {"length": group}
+    if setting != "length":
+        points = source.points([run], setting, method)[run]
+        point = next(point for point in points if str(point.value).lower() == group)
+        chosen = {"outcome": "Miss"}
+        if point.run != run:
+            chosen = {"rival": point.run, "outcome": finder.DISAGREE, "view": "Two runs"}
+        elif point.changes and point.value != getattr(read_run_info(run).config, setting):
+            chosen = {
+                pickers.setting_key(run, setting): point.value,
+                "outcome": finder.FLIPS,
+                "view": "What if",
+            }
+    finder.explore(run, **chosen)
