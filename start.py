@@ -41,8 +41,8 @@ def succeeds(command: list[str]) -> bool:
 def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         install("[dev]")
-        # The browser's tests mostly wait, so the others run beside them, on threads that yield.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        # Two files at a time, with a core each: tiny tensors gain nothing from more.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
         beside = ["-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"]
         return subprocess.call([PYTHON, "-m", "pytest", *beside, *arguments[1:]], cwd=ROOT)
     install("")

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -73,6 +74,12 @@ def test_from_a_file_to_an_explanation(cli, model):
 
     printed = cli("recommend r i0 --top 40 --explain")
     assert "[bold]Boots[/]" in printed and ("own session" in printed or "encoder" in printed)
+
+
+def test_ctrl_c_says_how_to_go_on(cli, monkeypatch):
+    monkeypatch.setattr(Plan, "train", Mock(side_effect=KeyboardInterrupt))
+    cli("import log.csv --name shop")
+    assert "Run the same command to go on" in cli("train shop --name run", code=130)
 
 
 def test_the_version_is_in_the_changelog(cli):

@@ -64,6 +64,7 @@ def test_parts_sum_to_the_score(run):
     np.testing.assert_allclose(parts.groupby("item")["value"].sum()[best.index], best, atol=1e-4)
     assert not parts.duplicated(["item", "label"]).any()
     assert len(answer.neighbors) == 0 or answer.neighbors["weight"].sum() == pytest.approx(1)
+    assert answer.neighbors["similarity"].is_monotonic_decreasing
 
 
 def test_scores_do_not_depend_on_the_batch(run):
@@ -80,7 +81,7 @@ def test_scores_do_not_depend_on_the_batch(run):
 
 
 @pytest.mark.parametrize("size", [1, 2, 100])
-def test_every_example_counts_once_at_any_batch_size(run, size, monkeypatch):
+def test_every_example_counts_once_at_any_batch_size(run, size, monkeypatch, two_threads):
     examples = run.test_examples[:7]
     expected = rank_examples(run.model(), examples, run.config)
     monkeypatch.setattr("sessrec.evaluation.batches.rows_per_product", lambda *_: size)
@@ -143,7 +144,7 @@ def test_unknown_items_are_skipped_and_reported(run):
     assert list(fallback["item"]) == sorted(clicks.index, key=lambda i: (-clicks[i], i))[:3]
 
 
-def test_threads_get_the_answers_that_they_would_get_alone(run):
+def test_threads_get_the_answers_that_they_would_get_alone(run, two_threads):
     shared, together = unopened_copy(run), Barrier(20)
 
     def ask(run, number):

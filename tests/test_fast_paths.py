@@ -82,7 +82,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     assert [(kept == 0).float().mean(), kept.mean()] == pytest.approx([0.3, 1], abs=0.01)
 
 
-def test_threads_cover_every_row_and_leave_the_thread_count_alone():
+def test_threads_cover_every_row_and_leave_the_thread_count_alone(two_threads):
     counts, seen, reports = [torch.get_num_threads()], np.zeros(25), []
     in_threads(lambda rows: seen[rows].__iadd__(1), 25, 10, reports.append)
     later = threading.Thread(target=lambda: counts.append(torch.get_num_threads()))
@@ -94,7 +94,7 @@ def test_threads_cover_every_row_and_leave_the_thread_count_alone():
         in_threads(lambda rows: 1 / (rows.start - 10), 25, 10)
 
 
-def test_many_callers_at_once_leave_the_thread_count_alone():
+def test_many_callers_at_once_leave_the_thread_count_alone(two_threads):
     def call(_):
         seen = np.zeros(25)
         in_threads(lambda rows: seen[rows].__iadd__(1), 25, 10)

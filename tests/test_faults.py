@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 
 import sessrec
 from sessrec import SessrecError
+from sessrec.data.scratch import scratch_folder
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import DATASETS, RUNS
 from sessrec.workspace.listing import contents
@@ -149,6 +151,16 @@ def test_a_killed_command_resumes(home, stored):
     )
     assert steps[0].startswith("Resuming") and "Epoch 2" not in steps
     assert [row["step"] for row in run.info.history[:40]] == [f"Epoch {n + 1}" for n in range(40)]
+
+
+def test_the_next_import_clears_a_killed_ones_copy_and_no_other(tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    (temporary / "sessrec-notes").mkdir()
+    with scratch_folder() as in_use:
+        shutil.copytree(in_use, temporary / "sessrec-killed")  # A copy holds no lock.
+        sessrec.import_log(LOG, name="new")
+        assert {*temporary.iterdir()} == {in_use, temporary / "sessrec-notes"}
 
 
 RIVAL = """

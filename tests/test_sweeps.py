@@ -7,7 +7,6 @@ import time
 
 import pandas as pd
 import pytest
-import torch
 from distributed import Client, LocalCluster, get_worker
 
 import sessrec
@@ -88,16 +87,8 @@ def test_validation_equals_an_import_without_the_test_sessions():
     assert {key: cell[key] for key in expected} == expected
 
 
-@pytest.fixture
-def one_thread():
-    """As a worker has: the same seed gives the same weights only with as many threads."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
-
-
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(one_thread, tmp_path, monkeypatch):
+    """A worker has one thread, and a seed gives the same weights only with as many."""
     grid = {"k": [0, 3, 30], "time_encoding": [True, False], "seed": [0, 1]}
     local = sweep(grid, device="cpu")
     monkeypatch.setenv("SESSREC_HOME", str(tmp_path / "unused by workers"))

@@ -76,7 +76,7 @@ def test_early_stopping_keeps_the_best_epoch():
 
 
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
-def test_the_seed_decides_the_weights_and_leaves_the_callers_alone(recipe):
+def test_the_seed_decides_the_weights_and_leaves_the_callers_alone(recipe, two_threads):
     state = torch.get_rng_state()
     first, again, other = (
         logs.trained(logs.frame(TRAIN), "tscia-narm", f"r{n}", recipe, seed).model().table

@@ -55,7 +55,7 @@ def sweep(
     axes, shown = parse_settings(grid, "--grid"), chosen(metrics or HEADLINE)
     if not axes or len(axes) < len(grid or []):
         raise SessrecError("Give --grid once for each setting, such as --grid k=10,30,100.")
-    with progress_bars() as progress:
+    with progress_bars(resumable=True) as progress:
         cells = sweeps.sweep(
             dataset,
             grid={
@@ -100,7 +100,7 @@ def reproduce(
     from sessrec.experiments import reproduction
     from sessrec.ui.paper_figures import write_figures
 
-    with progress_bars() as progress:
+    with progress_bars(resumable=True) as progress:
         results = reproduction.reproduce(
             datasets,
             out=out,

@@ -30,7 +30,7 @@ def train(
     """Train a model and store it as a run. Run it again to go on where it stopped."""
     from sessrec import api
 
-    with progress_bars() as progress:
+    with progress_bars(resumable=True) as progress:
         run = api.train(
             dataset,
             name=name,
@@ -52,7 +52,7 @@ def demo(device: Device = DeviceName.auto, as_json: Json = False) -> None:
     """Build the simulated shop and its runs, as the dashboard's first launch does."""
     from sessrec.experiments.demo import DATASET, DEMO_RUNS, build_demo
 
-    with progress_bars() as progress:
+    with progress_bars(resumable=True) as progress:
         build_demo(device, progress)
     if as_json:
         print_json({"dataset": DATASET, "runs": list(DEMO_RUNS)})

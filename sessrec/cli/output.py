@@ -73,7 +73,7 @@ def print_results(title: str, frame: "pd.DataFrame", metrics: Sequence[str], for
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
+def progress_bars(resumable: bool = False) -> Iterator[Progress]:
     """One bar for each step, with its time left. Off a terminal, one line as each step begins."""
     console = Console(stderr=True)
     display = bars.Progress(
@@ -96,5 +96,9 @@ def progress_bars() -> Iterator[Progress]:
         is_shown = done < total or len(tasks) < _MOST_BARS
         display.update(tasks[step], completed=done, total=total, visible=is_shown)
 
-    with display:
-        yield report
+    try:
+        with display:
+            yield report
+    except KeyboardInterrupt:
+        console.print("Stopped." + " Run the same command to go on." * resumable)
+        raise

@@ -5,7 +5,6 @@ import errno
 import lzma
 import os
 import re
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ from pyarrow import ArrowException
 
 from sessrec.data import typed_tables
 from sessrec.data.csv_tables import csv_table
+from sessrec.data.scratch import scratch_folder
 from sessrec.data.sql import database
 from sessrec.data.tables import Source, Table
 from sessrec.data.text_files import copy_as_utf8, format_suffix
@@ -72,8 +72,8 @@ def _scratch(source: Source) -> Iterator[tuple[str, duckdb.DuckDBPyConnection, P
     try:
         if not isinstance(source, pd.DataFrame) and not Path(source).is_file():
             raise SessrecError(f"There is no file {source}. Check the path.")
-        with tempfile.TemporaryDirectory() as scratch, database(scratch) as connection:
-            yield name, connection, Path(scratch, _COPY)
+        with scratch_folder() as scratch, database(str(scratch)) as connection:
+            yield name, connection, scratch / _COPY
     except _FAULTS as error:
         raise SessrecError(_explained(error, name)) from error
 

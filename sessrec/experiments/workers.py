@@ -47,7 +47,7 @@ def workers(
         yield lambda tasks: ((task.title, _attempt(here, task)) for task in tasks)
     else:
         with _connect(scheduler) as client:
-            yield lambda tasks: _on_cluster(client, tasks, device, load)
+            yield lambda tasks: _on_cluster(client, tasks, device, load, progress)
 
 
 def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -89,7 +89,7 @@ def _connect(scheduler: str) -> Iterator["Client"]:
 
 
 def _on_cluster(
-    client: "Client", tasks: Iterable[Task], device: str, load: Loader
+    client: "Client", tasks: Iterable[Task], device: str, load: Loader, progress: Progress
 ) -> Iterator[tuple[str, Any]]:
     """One task for each worker at a time. Dask runs a lost worker's task again on another."""
     from distributed import as_completed
@@ -116,6 +116,7 @@ def _on_cluster(
             )
         given[future.key] = title, idle
         running.add(future)
+        progress(f"{title}: Sent to the cluster", 1, 1)
         while len(given) >= max(len(client.nthreads()), 1):
             yield collect()
     while given:

@@ -18,7 +18,7 @@ LISTS = (
     ("recommendations", "Recommendations", "The best scores of all items."),
     ("intent", "Intent", "Best guesses from the clicks alone."),
 )
-NEIGHBORS = "Past sessions like this one, heaviest first."
+NEIGHBORS = "Past sessions like this one, heaviest first. No. 1 is the most similar."
 SIMILARITY = "How closely the neighbor matches this session. Higher is closer, and 1 is very close."
 AGE = "How long before this click the neighbor's session ended."
 WEIGHT = "The neighbor's share among all neighbors. The weights sum to 100%."
@@ -37,8 +37,9 @@ SHIFT = (
 )
 PARTS = (
     "The bars add up to the score exactly. They are accounting, not cause: to see what happens "
-    "without a neighbor, open it in the Neighbors tab. In IntentVote, 'encoder' is what the clicks "
-    "alone suggest, 'repeat' is for an item clicked already, and 'bias' is the mixer's baseline."
+    "without a neighbor, open it in the Neighbors tab. In IntentVote, 'encoder' is the intent's "
+    "score after the mixer has corrected it, 'repeat' is for an item clicked already, and 'bias' "
+    "is the mixer's baseline."
 )
 METRIC = (
     "Recall: how often the true next item is in the top N. "

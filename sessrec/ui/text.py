@@ -5,7 +5,10 @@ import re
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit links bare addresses and swaps :name: for emoji after Markdown's escapes are gone.
-_AUTOMATIC = re.compile(r"(?<=\w)(?=@)|(?<=www)(?=\.)|(?<=:)(?=[\w/+-])", re.IGNORECASE)
+# No emoji's name has just two digits, so a time stays as it is and can be copied.
+_AUTOMATIC = re.compile(
+    r"(?<=\w)(?=@)|(?<=www)(?=\.)|(?<=:)(?!\d\d(Z|\b))(?=[\w/+-])", re.IGNORECASE
+)
 # And it draws arrows and dashes for these.
 _SIGNS = re.compile(r"(?<!\S)(?=(<->|->|<-|--|>=|<=|~=)(?!\S))")
 _WORD_JOINER = "\u2060"
@@ -16,6 +19,8 @@ def markdown(text: str) -> str:
 
     >>> print(markdown("[a](b) *c*"))
     \[a\]\(b\) \*c\*
+    >>> [_WORD_JOINER in markdown(text) for text in ("02:16:00Z", "a:100:")]
+    [False, True]
     """
     one_line = _AUTOMATIC.sub(_WORD_JOINER, " ".join(text.split()))
     return _PUNCTUATION.sub(r"\\\g<0>", _SIGNS.sub(_WORD_JOINER, one_line))

@@ -3,12 +3,12 @@
 import http.client
 import shutil
 import tarfile
-import tempfile
 import urllib.request
 import zlib
 from pathlib import Path
 
 from sessrec.data.dataset import Dataset
+from sessrec.data.scratch import scratch_folder
 from sessrec.errors import SessrecError
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import DATASETS
@@ -34,9 +34,9 @@ def download(
         )
     name, url = name or dataset, url or WIKISPEEDIA
     DATASETS.vacant(name)
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         try:
-            _fetch(url, archive := Path(scratch, "archive"), progress)
+            _fetch(url, archive := scratch / "archive", progress)
             files = _unpack(archive)
         except (
             OSError,

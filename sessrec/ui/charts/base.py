@@ -44,9 +44,10 @@ def color_of(model: str) -> str:
 def styles(models: Mapping[str, str]) -> dict[str, Style]:
     """For each label: its model's color, a marker of its own, and dashes if the color is taken."""
     dashes = {model: cycle(_DASHES) for model in models.values()}
+    symbols = dict(zip(sorted(models), cycle(SYMBOLS)))  # The same on pages that order them anew.
     return {
-        label: Style(color_of(model), symbol, next(dashes[model]))
-        for (label, model), symbol in zip(models.items(), cycle(SYMBOLS))
+        label: Style(color_of(model), symbols[label], next(dashes[model]))
+        for label, model in models.items()
     }
 
 

@@ -90,13 +90,17 @@ def ranks(
 def intent_shift(places: pd.DataFrame, color: str, step: int) -> go.Figure:
     """`places` has a row for each item's name and a column for each step."""
     values = places.to_numpy(float)
+    depth = np.log(np.nanmax(values, initial=2))
     heat = {
         "type": "heatmap",
         "x": places.columns.tolist(),
         "y": list(range(len(places))),
         "z": -np.log(values),
         "text": [["" if np.isnan(place) else f"{place:.0f}" for place in row] for row in values],
+        "zmin": -depth,
+        "zmax": 0.7 * depth,  # Stops short of the full color, on which dark text is lost.
         "texttemplate": "%{text}",
+        "textfont": {"color": "black"},
         "colorscale": [[0, "#f2f4f7"], [1, color]],
         "showscale": False,
         "hoverinfo": "skip",
