@@ -19,7 +19,7 @@ def scratch_folder() -> Iterator[Path]:
             shutil.rmtree(claim.parent, ignore_errors=True)
     with (
         tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as folder,
-        FileLock(Path(folder, _LOCK)),
+        FileLock(Path(folder, _LOCK), thread_local=False),
     ):
         Path(folder, _CLAIMED).touch()
         yield Path(folder)

@@ -1,6 +1,7 @@
 """From uploaded files to a dataset: a preview, the columns' roles, and the filters."""
 
-import tempfile
+import weakref
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from sessrec.data import columns
 from sessrec.data.presets import PRESETS, preset_of
+from sessrec.data.scratch import scratch_folder
 from sessrec.errors import SessrecError
 from sessrec.ui import access, terms, widgets
 from sessrec.workspace.folders import as_name
@@ -23,8 +25,10 @@ class _Uploads:
     """The files on disk under their own names, for as long as the visitor keeps them chosen."""
 
     def __init__(self, files: list[UploadedFile]) -> None:
-        self.ids, self._scratch = [file.file_id for file in files], tempfile.TemporaryDirectory()
-        self.paths = [Path(self._scratch.name, Path(file.name).name) for file in files]
+        self.ids, held = [file.file_id for file in files], ExitStack()
+        scratch = held.enter_context(scratch_folder())
+        weakref.finalize(self, held.close)
+        self.paths = [scratch / Path(file.name).name for file in files]
         self._previews: dict[tuple[str | None, str], pd.DataFrame] = {}
         if len(set(self.paths)) < len(files):
             raise SessrecError("Two of the files have the same name. Remove or rename one.")
