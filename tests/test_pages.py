@@ -204,7 +204,7 @@ def make_newer(folder):
 
 @pytest.mark.parametrize(
     ("harm", "words", "is_listed"),
-    [(cut, "is damaged", False), (garble, "is damaged", True), (make_newer, "Upgrade", False)],
+    [(cut, "is damaged", False), (garble, "is damaged", False), (make_newer, "Upgrade", False)],
 )
 def test_a_damaged_run_is_explained_and_the_others_open(open_page, harm, words, is_listed):
     logs.trained(LOG, "sknn")

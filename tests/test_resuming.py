@@ -116,9 +116,9 @@ def test_a_damaged_state_is_not_used(damage):
     assert steps_of(lambda **more: train("a", **more))[0] == "Epoch 1"
 
 
-def test_a_state_that_the_model_has_outgrown_is_named(monkeypatch):
+def test_a_state_that_other_code_left_is_not_used(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         train("a", progress=stopping_in("Epoch 2"))
     monkeypatch.setitem(MODELS, "gru4rec", MODELS["gru4rec"]._replace(model=MODELS["narm"].model))
-    with pytest.raises(sessrec.SessrecError, match=r"Delete .*unfinished"):
-        train("a")
+    assert steps_of(lambda **more: train("a", **more))[0] == "Epoch 1"
+    assert unfinished.count() == 0

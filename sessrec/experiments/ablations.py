@@ -65,7 +65,8 @@ def points(name: str, setting: str, method: str) -> list[Point]:
         ]
     finished, found = finished_runs(), []
     for value in _values(info, setting):
-        is_own = value == getattr(info.config, setting)
+        # A run that other code trained is no point on the curve of this code's trainings.
+        is_own = value == getattr(info.config, setting) and info.is_current
         run = (
             name
             if is_own

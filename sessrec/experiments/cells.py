@@ -1,8 +1,9 @@
 """Train and score many runs. What is finished is skipped, and a failure stops nothing else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from typing import Any
 
 import torch
 
@@ -14,6 +15,7 @@ from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS, locked
+from sessrec.workspace.model_code import source_digest
 from sessrec.workspace.plans import Plan, finished_runs
 from sessrec.workspace.run_info import Changes, RunInfo, read_run_info
 from sessrec.workspace.runs import Run, read_weights, write_run
@@ -68,7 +70,7 @@ def _train(
         else:
             missing[cells[0].plan.free_name(missing)] = cells
     tasks = [
-        Task(name, cells[0].plan.dataset, partial(_train_task, cells[0].plan, is_local))
+        _task(name, cells[0].plan, partial(_train_task, cells[0].plan, is_local))
         for name, cells in missing.items()
     ]
     for done, (name, result) in enumerate(run_tasks(tasks), 1):
@@ -110,7 +112,7 @@ def _score(cells: Sequence[Cell], run_tasks: Workers, progress: Progress) -> Non
             except SessrecError as error:
                 _fail(kin, Failure(str(error)))
             else:
-                yield Task(name, kin[0].plan.dataset, work)
+                yield _task(name, kin[0].plan, work)
 
     for done, (name, result) in enumerate(run_tasks(tasks()), 1):
         if isinstance(result, Failure):
@@ -132,6 +134,21 @@ def _assign(cells: list[Cell], run: str) -> None:
 def _fail(cells: list[Cell], failure: Failure) -> None:
     for cell in cells:
         cell.error = failure.message
+
+
+def _task(name: str, plan: Plan, work: Callable[..., Any]) -> Task:
+    checked = partial(_with_same_code, plan.model, source_digest(plan.model), work)
+    return Task(name, plan.dataset, checked)
+
+
+def _with_same_code(model: str, digest: str, work: Callable[..., Any], *arguments: Any) -> Any:
+    """A worker's result is stored as that of the code here."""
+    if source_digest(model) != digest:
+        raise SessrecError(
+            f"A worker's code for {model} is not the same as this machine's. "
+            "Install the same sessrec everywhere, and start the workers again."
+        )
+    return work(*arguments)
 
 
 def _train_task(

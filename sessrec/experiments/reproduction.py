@@ -1,7 +1,9 @@
 """Every experiment of the ICM-SR and TSCIA papers, on the datasets given."""
 
 import itertools
+import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +24,7 @@ from sessrec.workspace.plans import Plan, describe_settings
 
 _TSCIAS = ("tscia-narm", "tscia-stamp")
 _TSCIA_KS = (0, 10, 20, 30, 40, 50)
+_TABLE_FORMATS = {"md": "markdown", "tex": "latex"}
 _PAIRED_WITH_ALL = ("icm-sr", "intent-vote")
 
 
@@ -114,9 +117,10 @@ def reproduce(
         failures,
         describe_settings(settings),
     )
+    _remove_earlier_tables(out)
     results.write(out)
     for name, table in paper_tables.all_tables(results).items():
-        for suffix, format in (("md", "markdown"), ("tex", "latex")):
+        for suffix, format in _TABLE_FORMATS.items():
             (out / f"{name}.{suffix}").write_text(export(table, format), encoding="utf-8")
     return results
 
@@ -149,6 +153,14 @@ def _claim(out: Path) -> Path:
     except OSError as error:
         raise SessrecError(f"Cannot write to {out} ({error}). Choose another --out.") from error
     return out
+
+
+def _remove_earlier_tables(out: Path) -> None:
+    """Those of a dataset that is not given this time would pass for part of these results."""
+    with suppress(ValueError, KeyError):  # The first time, the manifest is empty.
+        for dataset in json.loads((out / MANIFEST).read_bytes())["datasets"]:
+            for suffix in _TABLE_FORMATS:
+                (out / f"accuracy-{dataset}.{suffix}").unlink(missing_ok=True)
 
 
 def _metrics(curve: Curve, value: str, cell: Cell) -> Iterator[pd.DataFrame]:

@@ -15,6 +15,7 @@ from sessrec.errors import SessrecError
 from sessrec.workspace.manifests import read_manifest
 
 _NAME = re.compile(r"\w[\w.+=@-]*(?<!\.)")
+_DRAFT = ".draft"
 _MOST_LETTERS, _MOST_BYTES = 100, 250  # File systems take 255 bytes, and a letter has up to four.
 
 
@@ -69,12 +70,28 @@ class Shelf:
     def names(self) -> list[str]:
         return sorted(folder.name for folder in self.root.glob("*/") if is_name(folder.name))
 
-    def _path(self, name: str) -> Path:
+    def folders(self) -> list[Path]:
+        """All that may be meant as one, whatever its name, and links that lead nowhere."""
+
+        def is_meant(path: Path) -> bool:
+            if path.name.startswith("."):  # Other tools keep hidden folders of their own.
+                return path.name != _DRAFT and any(path.glob(f"{self.kind}.json"))
+            return path.is_dir() or path.is_symlink()
+
+        return sorted(filter(is_meant, self.root.glob("*")), key=lambda path: path.name)
+
+    def check_name(self, name: str) -> None:
         if not is_name(name):
+            is_there = name in (folder.name for folder in self.folders())
             raise SessrecError(
-                f"{name!r} cannot name a {self.kind}. Use letters, digits and - _ . + = @, "
-                f"starting with a letter or digit: up to {_MOST_LETTERS}, in {_MOST_BYTES} bytes."
+                f"{name!r} cannot name a {self.kind}. "
+                + f"Rename the folder {self.root / name} to open it. " * is_there
+                + "Use letters, digits and - _ . + = @, starting with a letter or digit: "
+                f"up to {_MOST_LETTERS}, in {_MOST_BYTES} bytes."
             )
+
+    def _path(self, name: str) -> Path:
+        self.check_name(name)
         return self.root / name
 
     def existing(self, name: str) -> Path:
@@ -87,8 +104,9 @@ class Shelf:
             )
         return self._path(name)
 
-    def manifest(self, name: str, verify: bool = False) -> dict[str, Any]:
-        return read_manifest(self.existing(name), self.kind, verify)
+    def manifest(self, name: str) -> dict[str, Any]:
+        """Of a folder whose every file is as it was written."""
+        return read_manifest(self.existing(name), self.kind)
 
     def vacant(self, name: str) -> Path:
         if self._path(name).exists():
@@ -101,7 +119,7 @@ class Shelf:
     @contextmanager
     def creating(self, name: str) -> Iterator[Path]:
         """A hidden folder to write into, which takes the name only if the block succeeds."""
-        draft = self.root / ".draft"
+        draft = self.root / _DRAFT
         with locked(self.kind):
             target = self.vacant(name)
             shutil.rmtree(draft, ignore_errors=True)  # That of a writer that was killed.

@@ -1,4 +1,4 @@
-"""What the workspace holds, from the manifests alone."""
+"""What the workspace holds, and which of its folders are not as sessrec wrote them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,17 +18,26 @@ class Contents:
     problems: list[str]  # One for each folder that cannot be opened.
 
 
+def _check_settings(run: str) -> None:
+    """Only where no checksum vouches for them, because importing the models takes seconds."""
+    from sessrec.workspace.run_info import read_run_info
+
+    read_run_info(run)
+
+
 def contents() -> Contents:
     problems = []
 
     def table(shelf: Shelf, columns: dict[str, Callable[[Any], Any]]) -> pd.DataFrame:
-        rows, root = [], shelf.root
-        for name in shelf.names():
-            folder = root / name
+        rows = []
+        for folder in shelf.folders():
             try:
+                shelf.check_name(folder.name)
                 with reading(folder):
                     manifest = read_manifest(folder, shelf.kind)
-                    rows.append([name, *(read(manifest) for read in columns.values())])
+                    if shelf is RUNS and "checksum" not in manifest:
+                        _check_settings(folder.name)
+                    rows.append([folder.name, *(read(manifest) for read in columns.values())])
             except SessrecError as error:
                 problems.append(str(error))
         return pd.DataFrame(rows, columns=["name", *columns])

@@ -1,15 +1,22 @@
-"""The JSON file that gives a stored folder its format, and vouches for its other files."""
+"""The JSON file that gives a stored folder its format, and vouches for itself and the rest."""
 
 import hashlib
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from sessrec.errors import SessrecError
 
 FORMAT = 1
+WEIGHTS = "weights.safetensors"
+
+_TABLES = ["clicks.parquet", "items.parquet", "sessions.parquet"]
+_FILES = {"dataset": _TABLES, "run": [WEIGHTS, *(f"data/{table}" for table in _TABLES)]}
+_CLOCK_STEP = 2  # Seconds. On some file systems, two writes this close get the same time.
 
 
 def write_manifest(folder: Path, kind: str, content: dict[str, Any]) -> None:
@@ -19,12 +26,13 @@ def write_manifest(folder: Path, kind: str, content: dict[str, Any]) -> None:
         for path in sorted(folder.rglob("*.*"))
         if path.suffix != ".json"
     }
-    text = json.dumps({"format": FORMAT, **content, "files": files}, indent=2)
+    manifest = json.loads(json.dumps({"format": FORMAT, **content, "files": files}))
+    text = json.dumps({**manifest, "checksum": _checksum(manifest)}, indent=2)
     (folder / f"{kind}.json").write_text(text + "\n", encoding="utf-8")
 
 
-def read_manifest(folder: Path, kind: str, verify: bool = False) -> dict[str, Any]:
-    """It checks the files' sizes and, to `verify`, their contents."""
+def read_manifest(folder: Path, kind: str, verify: bool = True) -> dict[str, Any]:
+    """It checks the manifest, the files' sizes and, to `verify`, their contents."""
     with reading(folder):
         manifest: dict[str, Any] = json.loads((folder / f"{kind}.json").read_bytes())
         if manifest["format"] > FORMAT:
@@ -32,17 +40,55 @@ def read_manifest(folder: Path, kind: str, verify: bool = False) -> dict[str, An
                 f"{folder} has format {manifest['format']}, and this sessrec reads up to "
                 f"{FORMAT}. Upgrade sessrec to open it."
             )
-        for name, written in dict(manifest.get("files", {})).items():
+        if not _is_as_written(manifest, kind):
+            raise ValueError(f"{kind}.json has changed since it was written")
+        for name in dict.fromkeys([*_FILES[kind], *manifest["files"]]):
+            written = manifest["files"][name]
             if (size := (folder / name).stat().st_size) != written["bytes"]:
                 raise ValueError(f"{name} has {size:,} bytes, and had {written['bytes']:,}")
-            if verify and _digest(folder / name) != written["sha256"]:
+            if verify and _current_digest(folder / name) != written["sha256"]:
                 raise ValueError(f"{name} has changed since it was written")
+        if kind == "run":
+            data = read_manifest(folder / "data", "dataset", verify=False)  # Verified just above.
+            if data["hash"] != manifest["data_hash"]:
+                raise ValueError("run.json and data/dataset.json describe different data")
     return manifest
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    """Of what it says, so that other line endings or indentation are no damage."""
+    content = {key: value for key, value in manifest.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _is_as_written(manifest: dict[str, Any], kind: str) -> bool:
+    if "checksum" in manifest:
+        return bool(manifest["checksum"] == _checksum(manifest))
+    # 0.1.0 wrote no checksum, so its manifests can only be checked against themselves.
+    if kind == "run":
+        return "code" not in manifest
+    parts = [manifest["train"], manifest["test"]]
+    clicks = sum(part["sessions"] + part["examples"] for part in parts)
+    is_timed = manifest["tied_times"] is not None
+    return bool(clicks == manifest["clicks"] and is_timed == manifest["timed"])
 
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _current_digest(path: Path) -> str:
+    """The dashboard lists the workspace at every click: only a touched file is read again."""
+    status = path.stat()
+    if abs(time.time() - status.st_ctime) < _CLOCK_STEP:
+        return _digest(path)
+    return _kept_digest(path, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(2**16)
+def _kept_digest(path: Path, version: tuple[int, ...]) -> str:
+    return _digest(path)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from sessrec.training.checkpoints import Checkpoints, History
 from sessrec.training.fit import fit
 from sessrec.workspace import unfinished
 from sessrec.workspace.folders import DATASETS, RUNS, as_name, is_name, shortened
+from sessrec.workspace.model_code import code_digest
 from sessrec.workspace.run_info import RunInfo, identity_of, read_run_info
 from sessrec.workspace.runs import Run
 
@@ -72,8 +73,8 @@ class Plan:
     ) -> Run:
         """The run, not yet stored. Unless it is `resumable`, this leaves the workspace alone."""
         config, kind = self.config(), model_kind(self.model).model
-        claim = unfinished.claimed(self.identity(data.fingerprint)) if resumable else nullcontext()
-        with claim as folder:
+        identity, code = self.identity(data.fingerprint), code_digest(self.model)
+        with unfinished.claimed(identity, code) if resumable else nullcontext() as folder:
             checkpoints = Checkpoints(folder)
             model = fit(kind, config, data, self.seed, device, progress, history, checkpoints)
         info = RunInfo(
@@ -85,6 +86,7 @@ class Plan:
             device=describe_device(device),
             seconds=checkpoints.seconds,
             history=history,
+            code=code,
         )
         return Run(name, info, data, model)
 
@@ -99,11 +101,11 @@ def describe_settings(settings: Mapping[str, Any]) -> str:
 
 
 def finished_runs() -> dict[str, str]:
-    """The name of the run that fulfills each plan's identity."""
+    """The name of the run that fulfills each plan's identity, with the code as it is now."""
     found: dict[str, str] = {}
     for name in RUNS.names():
         with suppress(SessrecError):
             info = read_run_info(name)
-            if not info.extends:
+            if info.is_current:
                 found.setdefault(info.identity, name)
     return found

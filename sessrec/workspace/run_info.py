@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -12,15 +13,16 @@ from sessrec import __version__
 from sessrec.errors import SessrecError
 from sessrec.models.config import Config
 from sessrec.models.registry import MODELS, model_kind
-from sessrec.workspace.folders import RUNS
-from sessrec.workspace.manifests import reading
+from sessrec.workspace.folders import DATASETS, RUNS
+from sessrec.workspace.manifests import WEIGHTS, reading
+from sessrec.workspace.model_code import code_digest
 
 Changes = Mapping[str, Any]
 """Settings to score a trained model with, in place of its own."""
 
 
 def identity_of(data_hash: str, model: str, config: Config, seed: int) -> str:
-    """Trainings with one identity give the same run."""
+    """Trainings with one identity, by the same code, give the same run."""
     text = f"{data_hash} {model} {config.model_dump_json()} {seed}"
     return hashlib.sha256(text.encode()).hexdigest()
 
@@ -36,6 +38,12 @@ class RunInfo(BaseModel):
     history: list[dict[str, Any]]
     extends: str | None = None
     """The run whose weights these are, if sessions were added to its index."""
+    trained_on: str | None = None
+    """If so, the dataset that they were trained on."""
+    code: str | None = None
+    """The digest of the code that trained it. 0.1.0 recorded none."""
+    weights_hash: str = Field("", exclude=True)
+    """Of its stored weights, from the manifest's `files`."""
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     sessrec: str = __version__
 
@@ -50,6 +58,11 @@ class RunInfo(BaseModel):
     @property
     def identity(self) -> str:
         return identity_of(self.data_hash, self.model, self.config, self.seed)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether a training with its identity would give this run now."""
+        return not self.extends and self.code == code_digest(self.model)
 
     def describe(self, changes: Changes) -> str:
         """A label for results: it names the recipe, and an index that holds test sessions."""
@@ -66,7 +79,9 @@ class RunInfo(BaseModel):
 
 def read_run_info(name: str) -> RunInfo:
     with reading(folder := RUNS.existing(name)):
-        info = RunInfo.model_validate(RUNS.manifest(name))
+        manifest = RUNS.manifest(name)
+        weights_hash = manifest["files"][WEIGHTS]["sha256"]
+        info = RunInfo.model_validate({**manifest, "weights_hash": weights_hash})
         kind = MODELS.get(info.model)
         if not kind or info.settings.keys() - kind.config.model_fields.keys():
             raise SessrecError(
@@ -75,3 +90,19 @@ def read_run_info(name: str) -> RunInfo:
             )
         info.config  # noqa: B018 (values that the model does not take are damage too)
     return info
+
+
+def original_dataset(name: str, info: RunInfo) -> str:
+    """The name of the dataset that a run's weights were trained on."""
+    if info.trained_on or not info.extends:
+        return info.trained_on or info.dataset
+    # 0.1.0 kept only the label DATASET+RUN+RUN..., in which any name may hold a + of its own.
+    with suppress(SessrecError):
+        parent = read_run_info(info.extends)
+        if parent.seconds == info.seconds and info.dataset.startswith(f"{parent.dataset}+"):
+            return original_dataset(info.extends, parent)
+    label = info.dataset.removesuffix(f"+{name}")
+    if label == info.dataset:  # The run has been renamed.
+        label = label.rpartition("+")[0]
+    stored = [other for other in DATASETS.names() if f"{label}+".startswith(f"{other}+")]
+    return max(stored, key=len, default=label.removesuffix(f"+{info.extends}"))

@@ -28,8 +28,8 @@ from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import read_dataset, write_dataset
 from sessrec.workspace.folders import RUNS
-from sessrec.workspace.manifests import reading, write_manifest
-from sessrec.workspace.run_info import Changes, RunInfo, read_run_info
+from sessrec.workspace.manifests import WEIGHTS, reading, write_manifest
+from sessrec.workspace.run_info import Changes, RunInfo, original_dataset, read_run_info
 
 
 class Run:
@@ -147,8 +147,14 @@ class Run:
         model = self._weights.renumbered(self.dataset.items.numbers(known))
         recorded = self.info.model_dump(exclude={"created", "sessrec"})
         # Its data is no stored dataset, and must not pass for the one that it began as.
-        about = {"dataset": f"{self.info.dataset}+{name}", "data_hash": dataset.fingerprint}
-        return Run(name, RunInfo(**{**recorded, **about, "extends": self.name}), dataset, model)
+        original = original_dataset(self.name, self.info)
+        about = {
+            "dataset": f"{original}+{name}",
+            "data_hash": dataset.fingerprint,
+            "extends": self.name,
+            "trained_on": original,
+        }
+        return Run(name, RunInfo(**{**recorded, **about}), dataset, model)
 
     def weights(self) -> bytes:
         # On a GPU, a GRU's weights are views of one buffer.
@@ -169,11 +175,12 @@ class Run:
 
     def save(self) -> None:
         write_run(self.name, self.info, self.weights(), self.dataset)
+        self.info = read_run_info(self.name)
 
 
 def write_run(name: str, info: RunInfo, weights: bytes, dataset: Dataset) -> None:
     with RUNS.creating(name) as folder:
-        (folder / "weights.safetensors").write_bytes(weights)
+        (folder / WEIGHTS).write_bytes(weights)
         write_dataset(dataset, folder / "data")
         write_manifest(folder, "run", info.model_dump(mode="json"))
     unfinished.discard(info.identity)
@@ -181,9 +188,9 @@ def write_run(name: str, info: RunInfo, weights: bytes, dataset: Dataset) -> Non
 
 def read_weights(name: str) -> bytes:
     """Of a run whose every file is as it was written."""
-    RUNS.manifest(name, verify=True)
+    RUNS.manifest(name)
     with reading(folder := RUNS.existing(name)):
-        return (folder / "weights.safetensors").read_bytes()
+        return (folder / WEIGHTS).read_bytes()
 
 
 def load_run(name: str, device: torch.device) -> Run:

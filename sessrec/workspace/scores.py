@@ -14,16 +14,29 @@ from sessrec.evaluation.exporting import save
 from sessrec.evaluation.scores import Scores
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import home
+from sessrec.workspace.model_code import code_digest
 from sessrec.workspace.run_info import Changes, RunInfo
 from sessrec.workspace.runs import Run
 
 
-def _path(info: RunInfo, changes: Changes) -> Path:
-    """By what the run is and not by its name, which another run may take later."""
+def scores_key(info: RunInfo, changes: Changes) -> str:
+    """A digest of all that the scores depend on. The run's name, which another may take, is not."""
     settings = info.config.for_scoring(changes).model_dump()
-    run = [info.created.isoformat(), info.data_hash, info.model, info.seed]
-    digest = hashlib.sha256(json.dumps([__version__, *run, settings]).encode())
-    return home() / "scores" / f"{digest.hexdigest()}.parquet"
+    run = [info.created.isoformat(), info.data_hash, info.model, info.weights_hash]
+    code = [__version__, code_digest(info.model)]
+    return hashlib.sha256(json.dumps([*run, *code, settings]).encode()).hexdigest()
+
+
+def _path(info: RunInfo, changes: Changes) -> Path:
+    return home() / "scores" / f"{scores_key(info, changes)}.parquet"
+
+
+def _checksum(path: Path, scores: Scores) -> str:
+    """Parquet has none of its own for a whole file. The name counts, as it says whose they are."""
+    table = scores.examples.assign(rank=scores.ranks)
+    about = [path.name, scores.coverage, scores.fingerprint, table.dtypes.to_dict()]
+    rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    return hashlib.sha256(repr(about).encode() + rows.tobytes()).hexdigest()
 
 
 def are_stored(info: RunInfo, changes: Changes) -> bool:
@@ -31,18 +44,25 @@ def are_stored(info: RunInfo, changes: Changes) -> bool:
 
 
 def stored_scores(info: RunInfo, changes: Changes) -> Scores | None:
+    """None if there are none, or if their file is not as it was written."""
+    path = _path(info, changes)
     try:
-        table = pd.read_parquet(_path(info, changes))
+        table = pd.read_parquet(path)
         about, table.attrs = table.attrs, {}
         ranks = table.pop("rank").to_numpy()
-        return Scores(table, ranks, about["coverage"], about["fingerprint"])
-    except (OSError, ValueError, KeyError):
+        scores = Scores(table, ranks, about["coverage"], about["fingerprint"])
+        return scores if about["checksum"] == _checksum(path, scores) else None
+    except Exception:  # A damaged file can raise nearly anything.
         return None
 
 
 def store_scores(info: RunInfo, changes: Changes, scores: Scores) -> None:
     path, table = _path(info, changes), scores.examples.assign(rank=scores.ranks)
-    table.attrs = {"coverage": scores.coverage, "fingerprint": scores.fingerprint}
+    table.attrs = {
+        "coverage": scores.coverage,
+        "fingerprint": scores.fingerprint,
+        "checksum": _checksum(path, scores),
+    }
     with suppress(OSError, SessrecError):  # A full or read-only workspace can still be scored.
         path.parent.mkdir(exist_ok=True)
         save(table, path)
@@ -50,11 +70,13 @@ def store_scores(info: RunInfo, changes: Changes, scores: Scores) -> None:
 
 def scores_of(run: Run, changes: Sequence[Changes], progress: Progress = silent) -> list[Scores]:
     """The run's scores under each change of settings, computed only where they are not stored."""
-    found = {at: stored_scores(run.info, change) for at, change in enumerate(changes)}
+    # A program may have changed the weights since it opened the run.
+    info = run.info.model_copy(update={"weights_hash": hashlib.sha256(run.weights()).hexdigest()})
+    found = {at: stored_scores(info, change) for at, change in enumerate(changes)}
     missing = [at for at, scores in found.items() if scores is None]
     for at, scores in zip(
         missing, run.score([changes[at] for at in missing], progress), strict=True
     ):
-        store_scores(run.info, changes[at], scores)
+        store_scores(info, changes[at], scores)
         found[at] = scores
     return [scores for scores in found.values() if scores]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sessrec import __version__
 from sessrec.workspace.folders import home, writing
 
 
@@ -15,26 +14,23 @@ def root() -> Path:
     return home() / "unfinished"
 
 
-def _folder(identity: str) -> Path:
-    return root() / f"{identity[:16]}-{__version__}"  # Another version's recipe has other passes.
-
-
 @contextmanager
-def claimed(identity: str) -> Iterator[Path | None]:
+def claimed(identity: str, code: str) -> Iterator[Path | None]:
     """A folder for the passes of a plan; None if the very same plan is being trained elsewhere."""
-    passes = None
+    folder, passes = root() / f"{identity[:16]}-{code[:16]}", None  # Other code starts afresh.
     with ExitStack() as stack:
         with writing("the training's state"), suppress(Timeout):
-            _folder(identity).mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(_folder(identity) / "lock", timeout=0))
-            passes = _folder(identity) / "passes"
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder / "lock", timeout=0))
+            passes = folder / "passes"
         yield passes
 
 
 def discard(identity: str) -> None:
-    if _folder(identity).exists():
-        with suppress(OSError), FileLock(_folder(identity) / "lock", timeout=0):
-            shutil.rmtree(_folder(identity), ignore_errors=True)
+    """The plan's state, whichever code left it."""
+    for folder in list(root().glob(f"{identity[:16]}-*")):
+        with suppress(OSError), FileLock(folder / "lock", timeout=0):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def count() -> int:

@@ -1,0 +1,107 @@
+"""A digest of the code that trains and scores a model, so that no result outlives that code.
+
+The code is the files that define the model and its config, the trainer, the scoring, and all that
+they import from their own packages. A model's file therefore counts for no unrelated model.
+"""
+
+import ast
+import hashlib
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import NamedTuple
+from uuid import uuid4
+
+from sessrec.evaluation.scores import Scores
+from sessrec.models.registry import model_kind
+from sessrec.training.fit import fit
+
+_PACKAGE = Path(__file__).parents[1]
+_THIS_PROCESS = uuid4().hex
+
+
+class _Code(NamedTuple):
+    digest: str
+    files: list[Path]
+
+
+def _modified(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
+
+
+_MODIFIED_AT_IMPORT = {path: _modified(path) for path in _PACKAGE.rglob("*.py")}
+
+
+def source_digest(model: str) -> str:
+    """Of the files as this process first read them. It is the same on every machine."""
+    return _code(*model_kind(model)[:2]).digest
+
+
+def code_digest(model: str) -> str:
+    """The same, until a file is edited under this process.
+
+    It may then run the old code or, after a reload, the new, so no other shares its results.
+    """
+    digest, files = _code(*model_kind(model)[:2])
+    times = [_modified(path) for path in files]
+    if times == [_MODIFIED_AT_IMPORT[path] for path in files]:
+        return digest
+    return hashlib.sha256(f"{digest} {_THIS_PROCESS} {times}".encode()).hexdigest()
+
+
+@cache
+def _code(model: type, config: type) -> _Code:
+    """A class with no file, as in a notebook, is other code each time that it is defined."""
+    packages = {_PACKAGE.name, *(own.__module__.partition(".")[0] for own in (model, config))}
+    waiting = [own.__module__ for own in (model, config, fit, Scores)]
+    digest = hashlib.sha256(f"{model} {config}".encode())
+    if not all(map(_file_of, waiting)):
+        digest.update(uuid4().bytes)
+    waiting += [base.__module__ for base in (*model.__mro__, *config.__mro__)]
+    files: dict[str, Path] = {}
+    while waiting:
+        module = waiting.pop()
+        is_own = module.partition(".")[0] in packages
+        if is_own and module not in files and (path := _file_of(module)):
+            files[module] = path
+            _MODIFIED_AT_IMPORT.setdefault(path, _modified(path))
+            source = b"\n".join(path.read_bytes().splitlines())  # Git may change line endings.
+            digest.update(source)
+            package = module if path.stem == "__init__" else module.rpartition(".")[0]
+            waiting += _imports(source, package)
+    return _Code(digest.hexdigest(), list(files.values()))
+
+
+def _file_of(module: str) -> Path | None:
+    """Found without importing it. None for a name that is no module, such as a function's."""
+    top, *parts = module.split(".")
+    if not (file := getattr(sys.modules.get(top), "__file__", None)):
+        return None
+    below = Path(file).parent.joinpath(*parts)
+    paths = [below / "__init__.py", below.with_suffix(".py")] if parts else [Path(file)]
+    return next(filter(Path.is_file, paths), None)
+
+
+@cache
+def _imports(source: bytes, package: str) -> list[str]:
+    """Every name that it imports, and the module that each comes from."""
+
+    def names(node: ast.AST) -> Iterator[str]:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield (module := resolve_name("." * node.level + (node.module or ""), package))
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+        elif not isinstance(node, ast.expr):  # Most nodes are, and they hold no import.
+            for child in ast.iter_child_nodes(node):
+                yield from names(child)
+
+    try:
+        return list(names(ast.parse(source)))
+    except (SyntaxError, ImportError):  # It is half edited, or is a script outside its package.
+        return []
