@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import sys
 from typing import Annotated
 
@@ -11,6 +10,7 @@ import typer
 from sessrec import __version__
 from sessrec.cli import dashboard, data, experiments, models, recommending, results
 from sessrec.cli.options import AllowHost, AllowWrites, Device, DeviceName, Host, Port
+from sessrec.cli.streams import whole_output
 from sessrec.errors import SessrecError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -57,12 +57,9 @@ def _default(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A file or a pipe gets ids whole, whatever the locale. A terminal shows what it can.
-        encoding = None if sys.stdout.isatty() else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        cli(prog_name="sessrec")
+        with whole_output():
+            cli(prog_name="sessrec")
     except (SessrecError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
