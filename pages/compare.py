@@ -6,14 +6,30 @@ import streamlit as st
 from sessrec.evaluation.metrics import title
 from sessrec.evaluation.presenting import readable
 from sessrec.evaluation.scores import COVERAGE
-from sessrec.ui import finder, frame, linked, scored, sources, state, tables, terms, widgets
+from sessrec.ui import finder, frame, linked, scored, sources, state, tables, terms, text, widgets
 from sessrec.ui.charts import results as charts
 from sessrec.ui.recorded import Recorded
 from sessrec.ui.sources import Stored
 
 SLICES = {"Repeat or new": "repeat", "Popularity": "popularity", "Session length": "length"}
 MOST_SLICED = 6
+MOST_NAMED = 5
+P_VALUES = {
+    Stored: "Paired t-test with Holm's correction, as `sessrec compare` gives it for these runs.",
+    Recorded: "Paired t-test with Holm's correction, as `sessrec reproduce` gave it.",
+}
 Text = st.column_config.TextColumn
+
+
+def report_unchosen(source: Stored | Recorded, runs: list[str]) -> None:
+    """The best of some runs must not pass for the best of all."""
+    if others := [run for run in source.offered if run not in runs]:
+        more = len(others) - MOST_NAMED
+        names = ", ".join(others[:MOST_NAMED]) + f" and {more} more" * (more > 0)
+        st.info(
+            f"This page compares **{len(runs)} of the {len(source.offered)} runs** on this "
+            f"dataset, without {text.markdown(names)}. Add more in the sidebar."
+        )
 
 
 def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> None:
@@ -28,13 +44,13 @@ def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> N
         "difference": Text(
             "Lead of the best", help="The best run minus this one, paired by example."
         ),
-        "p_adjusted": Text("p", help="Paired t-test, with Holm's correction."),
+        "p_adjusted": Text("Adjusted p", help=P_VALUES[type(source)]),
         "significant": Text("Significant", help=terms.SIGNIFICANT),
         "seconds": Text("Training, s"),
         COVERAGE: Text("Coverage, %", help=terms.COVERAGE),
         "recipe": Text("Recipe", help=terms.RECIPE),
     }
-    shown = readable(table, [metric]).replace({"significant": {True: "yes", False: "no"}})
+    shown = readable(table, [metric])
     widgets.table(shown, "leaderboard-table", columns, saved=table, most_shown=20)
 
 
@@ -64,7 +80,8 @@ def disagreements(runs: list[str]) -> None:
     won, lost = tables.disagreements(examples, ranks, names)
     st.caption(
         f"That is so for **{len(won):,}** of {len(examples):,} examples, and the reverse for "
-        f"**{len(lost):,}**. A hit is in the top 20. Click a row to see both runs at that step."
+        f"**{len(lost):,}**. A hit is in the top 20, and a rank of Infinity means that the run "
+        "cannot recommend the item there. Click a row to see both runs at that step."
     )
     columns = {"session": "Session", "length": "Clicks so far", "target": "Next item"}
     widgets.table(
@@ -83,6 +100,8 @@ with frame.page("Compare") as found:
     if not runs:
         st.info("Choose runs in the sidebar.")
         st.stop()
+    with st.container():  # Always there, so that the page below keeps its place.
+        report_unchosen(source, runs)
     rows = source.overall(runs).sort_values(metric, ascending=False)
     leaderboard(source, rows, metric)
     slices(source, rows["label"].tolist(), metric)

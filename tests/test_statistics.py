@@ -16,6 +16,7 @@ import sessrec
 from sessrec.evaluation.comparing import paired_differences
 from sessrec.evaluation.exporting import save
 from sessrec.evaluation.intervals import group_means
+from sessrec.evaluation.metrics import METRICS
 from sessrec.evaluation.scores import Scores
 from sessrec.workspace.runs import Run
 from tests import logs
@@ -29,11 +30,11 @@ def test_slices_by_hand():
     train = [(1, "aaa"), (2, "bbc"), (3, "def")]
     run = logs.trained(logs.frame(train, [(4, "abax"), (5, "xxd")]), "pop")
     table = sessrec.ranks(run)
-    assert table.astype(object).where(table.notna(), None).to_numpy().tolist() == [
+    assert table.to_numpy().tolist() == [
         ["test0", 1, "b", "new", "middle", 2],
         ["test0", 2, "a", "repeat", "head", 1],
-        ["test0", 3, "x", "new", "unseen", None],
-        ["test1", 1, "x", "repeat", "unseen", None],
+        ["test0", 3, "x", "new", "unseen", np.inf],
+        ["test1", 1, "x", "repeat", "unseen", np.inf],
         ["test1", 2, "d", "new", "tail", 4],
     ]
     groups = sessrec.evaluate(run, by="repeat")
@@ -89,15 +90,31 @@ def test_differences_have_scipys_p_values_with_holms_correction():
     ranks = {"a": random.integers(1, 30, 600), "b": random.integers(1, 40, 600)}
     ranks["c"] = ranks["a"]
     scored = {name: scores(own, np.arange(600) // 3) for name, own in ranks.items()}
-    table = paired_differences(scored, [("a", "b"), ("a", "c")], ["recall@20", "mrr@5"])
-    gains = [lambda r: 1.0 * (r <= 20), lambda r: (r <= 5) / r]
+    table = paired_differences(scored, [("a", "b"), ("a", "c")])
+    gains = [lambda r: 1.0 * (r <= 20), lambda r: (r <= 20) / r]
     p = [stats.ttest_rel(gain(ranks["a"]), gain(ranks["b"])).pvalue for gain in gains]
     assert table["p"].tolist() == pytest.approx([*p, 1, 1])
-    assert table["p_adjusted"].tolist() == pytest.approx([4 * p[0], min(3 * p[1], 1), 1, 1])
+    assert table["p_adjusted"].tolist() == pytest.approx([4 * p[0], 3 * p[1], 1, 1])
     assert table["significant"].tolist() == [True, True, False, False]
     assert table["difference"][0] == pytest.approx(
         np.mean(ranks["a"] <= 20) - np.mean(ranks["b"] <= 20)
     )
+
+
+@pytest.mark.parametrize("by", [None, "length"])
+def test_the_rows_that_are_asked_for_change_no_figure(by):
+    random = np.random.default_rng(0)
+    examples = pd.DataFrame({"session": np.arange(900) // 3, "length": np.arange(900) % 3 + 1})
+    scored = {
+        name: Scores(examples, random.integers(1, worst, 900), 0.0, "same")
+        for name, worst in {"a": 30, "b": 33, "c": 45}.items()
+    }
+    whole = paired_differences(scored, metrics=METRICS, by=by)
+    assert whole["significant"].nunique() == 2
+    for metric in METRICS:
+        expected = whole[(whole["metric"] == metric) & (whole["run"] == "a")]
+        found = paired_differences(scored, metrics=[metric], by=by, only="a")
+        pd.testing.assert_frame_equal(found, expected.reset_index(drop=True))
 
 
 def test_one_long_session_makes_no_significant_difference():

@@ -1,7 +1,8 @@
 """`sessrec evaluate` and `compare`."""
 
 from enum import StrEnum
-from typing import Annotated
+from math import inf
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,6 +18,12 @@ from sessrec.cli.options import (
     parse_settings,
 )
 from sessrec.cli.output import heading, print_json, print_results, progress_bars, records
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# JSON has no infinity, and JavaScript and jq would take null for less than any cutoff.
+_MISS_IN_JSON = 1e308
 
 
 class SliceName(StrEnum):
@@ -68,11 +75,12 @@ def evaluate(
                 "intervals": {key: [row[f"{key}_low"], row[f"{key}_high"]] for key in METRICS},
                 COVERAGE: row[COVERAGE],
                 **({f"by_{by}": records(scores.summary(by))} if by else {}),
-                **({"ranks": records(scores.table())} if ranks else {}),
+                **({"ranks": _rank_records(scores.table())} if ranks else {}),
             }
         )
     elif ranks:
-        print(export(scores.table(), "csv"), end="")
+        table = scores.table()
+        print(export(table.assign(rank=table["rank"].map("{:.0f}".format)), "csv"), end="")
     elif by:
         table = pd.concat([overall.assign(**{by.value: "all"}), groups := scores.summary(by.value)])
         print_results(
@@ -85,6 +93,13 @@ def evaluate(
         )
     else:
         print_results(title, overall, shown or METRICS, format)
+
+
+def _rank_records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    return [
+        {**row, "rank": _MISS_IN_JSON if row["rank"] == inf else int(row["rank"])}
+        for row in records(table)
+    ]
 
 
 def compare(

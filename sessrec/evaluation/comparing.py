@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from sessrec.data.arrays import Floats
+from sessrec.data.arrays import Floats, Ints
 from sessrec.errors import SessrecError
 from sessrec.evaluation.intervals import group_means
 from sessrec.evaluation.metrics import HEADLINE, chosen, per_example
@@ -34,12 +34,53 @@ def paired_differences(
     pairs: Sequence[tuple[str, str]] | None = None,
     metrics: Sequence[str] = HEADLINE,
     by: str | None = None,
+    only: str | None = None,
 ) -> pd.DataFrame:
-    """`run` minus `against`, a row for each pair, metric and group. All rows are one family.
+    """`run` minus `against`, a row for each pair, metric and group.
 
-    By default, the pairs are each run with each later one.
+    By default, the pairs are each run with each later one. `metrics`, and `only` one run's rows,
+    choose what is returned, and change no figure in it.
     """
-    pairs = pairs or list(itertools.combinations(scored, 2))
+    _check_paired(scored, by)
+    pairs, metrics = pairs or list(itertools.combinations(scored, 2)), chosen(metrics)
+    first = next(iter(scored.values()))
+    codes, labels = pd.factorize(groups_of(first.examples, by, pooled=True), sort=True)
+    values = {name: per_example(scores.ranks) for name, scores in scored.items()}
+    p = {
+        metric: np.array([_t_test(values[a][metric] - values[b][metric], codes) for a, b in pairs])
+        for metric in {*metrics, *HEADLINE}
+    }
+    adjusted = {metric: _adjusted(p, metric) for metric in metrics}
+    kept = [at for at, (run, _) in enumerate(pairs) if only in (None, run)]
+    own, other = (
+        np.column_stack([values[pairs[at][side]][metrics] for at in kept]) for side in (0, 1)
+    )
+    found = group_means(own - other, first.sessions, codes)
+
+    rows = [
+        (*pairs[at], metric, label, count, p[metric][at, group], adjusted[metric][at, group])
+        for at in kept
+        for metric in metrics
+        for group, (label, count) in enumerate(zip(labels, np.bincount(codes), strict=True))
+    ]
+    names = ["run", "against", "metric", by or "group", "examples", "p", "p_adjusted"]
+    table = pd.DataFrame(rows, columns=names)
+    columns = {
+        "value": pd.DataFrame(own).groupby(codes).mean().to_numpy(),
+        "against_value": pd.DataFrame(other).groupby(codes).mean().to_numpy(),
+        "difference": found.mean,
+        "difference_low": found.low,
+        "difference_high": found.high,
+    }
+    for name, column in columns.items():
+        table.insert(list(table).index("p"), name, column.T.ravel())
+    # The t-test takes examples as independent, and the interval does not: both must agree.
+    excludes_zero = table["difference_low"] * table["difference_high"] > 0
+    table["significant"] = (table["p_adjusted"] < _LEVEL) & excludes_zero
+    return table if by else table.drop(columns="group")
+
+
+def _check_paired(scored: Mapping[str, Scores], by: str | None) -> None:
     (first_name, first), *_ = scored.items()
     for name, scores in scored.items():
         if scores.fingerprint != first.fingerprint:
@@ -53,32 +94,21 @@ def paired_differences(
                 f"{first_name!r} and {name!r} were trained on different data, so their groups by "
                 f"{by} differ. Leave out --by."
             )
-    metrics = chosen(metrics)
-    codes, labels = pd.factorize(groups_of(first.examples, by, pooled=True), sort=True)
-    values = {name: per_example(scores.ranks)[metrics] for name, scores in scored.items()}
-    own, other = (
-        np.column_stack([values[name] for name in side]) for side in zip(*pairs, strict=True)
-    )
-    found, counts = group_means(own - other, first.sessions, codes), np.bincount(codes)[:, None]
-    deviations = pd.DataFrame(own - other).groupby(codes).std().to_numpy()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        t = np.where(found.mean == 0, 0, found.mean / deviations * np.sqrt(counts))
-    p = 2 * scipy.special.stdtr(counts - 1, -np.abs(t))
 
-    rows = [(*pair, metric, label) for pair in pairs for metric in metrics for label in labels]
-    table = pd.DataFrame(rows, columns=["run", "against", "metric", by or "group"])
-    columns = {
-        "examples": np.broadcast_to(counts, p.shape),
-        "value": pd.DataFrame(own).groupby(codes).mean().to_numpy(),
-        "against_value": pd.DataFrame(other).groupby(codes).mean().to_numpy(),
-        "difference": found.mean,
-        "difference_low": found.low,
-        "difference_high": found.high,
-        "p": p,
-    }
-    table = table.assign(**{name: column.T.ravel() for name, column in columns.items()})
-    table["p_adjusted"] = holm(table["p"].to_numpy())
-    # The t-test takes examples as independent, and the interval does not: both must agree.
-    excludes_zero = table["difference_low"] * table["difference_high"] > 0
-    table["significant"] = (table["p_adjusted"] < _LEVEL) & excludes_zero
-    return table if by else table.drop(columns="group")
+
+def _t_test(differences: "pd.Series[float]", groups: Ints) -> Floats:
+    """[groups] the two-sided p of a mean difference of 0."""
+    grouped, counts = differences.groupby(groups), np.bincount(groups)
+    mean, deviation = grouped.mean().to_numpy(), grouped.std().to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = np.where(mean == 0, 0, mean / deviation * np.sqrt(counts))
+    return np.asarray(2 * scipy.special.stdtr(counts - 1, -np.abs(t)))
+
+
+def _adjusted(p: Mapping[str, Floats], metric: str) -> Floats:
+    """[pairs, groups] a metric's p-values, corrected together with the headline metrics' ones.
+
+    Were the family the metrics on show, a page with one would contradict a table with two.
+    """
+    family = np.stack([p[name] for name in dict.fromkeys([metric, *HEADLINE])])
+    return np.asarray(holm(family.ravel()).reshape(family.shape)[0])

@@ -108,6 +108,6 @@ def _rows(table: pd.DataFrame) -> list[list[str]]:
 
 
 def _shown(cell: Any) -> str:
-    if isinstance(cell, float):
-        return "" if pd.isna(cell) else f"{cell:.4g}"
+    if isinstance(cell, float):  # A whole number, such as a rank, keeps all its digits.
+        return "" if pd.isna(cell) else format(cell, ".0f" if cell.is_integer() else ".4g")
     return "" if cell is None or cell is pd.NA else _BREAKS.sub(" ", str(cell)).strip()

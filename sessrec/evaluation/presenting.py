@@ -34,6 +34,8 @@ def readable(table: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
             shown[name] = table[name].map("{:,.0f}".format, na_action="ignore")
         elif name in ("p", "p_adjusted"):
             shown[name] = table[name].map(_p_value, na_action="ignore")
+        elif name == "significant":
+            shown[name] = table[name].map({True: "yes", False: "no"})
         elif "@" not in name and not name.startswith("difference_"):
             shown[name] = table[name]
     return pd.DataFrame(shown, table.index).astype(object).where(lambda cells: cells.notna(), "")

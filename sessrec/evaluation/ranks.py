@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sessrec.data.arrays import Codes, Flags, Ints, Singles
+from sessrec.data.arrays import Codes, Flags, Floats, Ints, Singles
 from sessrec.data.sessions import Examples
 from sessrec.evaluation.batches import in_batches
 from sessrec.evaluation.lists import read_shortlist, reject_nan, top_lists
@@ -22,6 +22,15 @@ MISS = np.iinfo(np.int64).max
 """The rank of a target that the model cannot recommend."""
 
 LIST_LENGTH = 20
+
+
+def with_infinite_misses(ranks: Ints) -> Floats:
+    """Ranks as users get them. A mean would skip a missing value, and so leave the misses out.
+
+    >>> with_infinite_misses(np.array([3, MISS])).tolist()
+    [3.0, inf]
+    """
+    return np.where(ranks == MISS, np.inf, ranks)
 
 
 def ranks_of(scores: Tensor, targets: Ints, floor: float = -np.inf) -> Ints:

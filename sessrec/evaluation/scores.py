@@ -8,7 +8,7 @@ import pandas as pd
 from sessrec.data.arrays import Ints
 from sessrec.evaluation import metrics
 from sessrec.evaluation.intervals import group_means
-from sessrec.evaluation.ranks import LIST_LENGTH, MISS
+from sessrec.evaluation.ranks import LIST_LENGTH, with_infinite_misses
 from sessrec.evaluation.slices import groups_of
 from sessrec.once import once
 
@@ -27,10 +27,8 @@ class Scores:
         return np.asarray(pd.factorize(self.examples["session"])[0])
 
     def table(self) -> pd.DataFrame:
-        """The examples with their `rank`, which is missing if the target cannot be recommended."""
-        return self.examples.assign(
-            rank=pd.Series(self.ranks, dtype="Int64").mask(self.ranks == MISS)
-        )
+        """The examples with their `rank`, which is `inf` if the target cannot be recommended."""
+        return self.examples.assign(rank=with_infinite_misses(self.ranks))
 
     def summary(self, by: str | None = None, pooled: bool = False) -> pd.DataFrame:
         """`examples`, and every metric with its `_low` and `_high`: a row for each group."""

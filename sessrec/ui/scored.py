@@ -11,14 +11,13 @@ from sessrec.evaluation.comparing import paired_differences
 from sessrec.evaluation.scores import Scores
 from sessrec.ui import access, state, text
 from sessrec.workspace.run_info import Changes, read_run_info
-from sessrec.workspace.scores import scores_of, stored_scores
+from sessrec.workspace.scores import scores_key, scores_of, stored_scores
 
 _scoring = Lock()  # One run at a time: it takes every core.
 
 
 def _identity(run: str, changes: Changes) -> str:
-    info = read_run_info(run)
-    return f"{info.created.isoformat()} {info.config.for_scoring(changes).model_dump_json()}"
+    return scores_key(read_run_info(run), changes)
 
 
 @st.cache_resource(max_entries=100, show_spinner=False)
@@ -74,7 +73,7 @@ def _summary(_scores: Scores, identity: str, by: str | None) -> pd.DataFrame:
 
 
 def leads(best: str, others: list[str], metric: str) -> pd.DataFrame:
-    """The best run minus each other one."""
+    """The best run minus each other one: its rows of what `sessrec compare` gives for them all."""
     runs = [best, *others]
     found = {run: scores(run, {}) for run in runs}
     return _leads(found, [(run, _identity(run, {})) for run in runs], metric)
@@ -82,5 +81,4 @@ def leads(best: str, others: list[str], metric: str) -> pd.DataFrame:
 
 @st.cache_resource(max_entries=50, show_spinner=False)
 def _leads(_found: dict[str, Scores], runs: list[tuple[str, str]], metric: str) -> pd.DataFrame:
-    best, *others = _found
-    return paired_differences(_found, [(best, other) for other in others], [metric])
+    return paired_differences(_found, metrics=[metric], only=next(iter(_found)))

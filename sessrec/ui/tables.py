@@ -10,7 +10,7 @@ from sessrec.data.arrays import Ints
 from sessrec.data.times import DAY
 from sessrec.data.vocabulary import Vocabulary
 from sessrec.evaluation.answers import Answer
-from sessrec.evaluation.ranks import LIST_LENGTH, MISS
+from sessrec.evaluation.ranks import LIST_LENGTH, with_infinite_misses
 from sessrec.evaluation.scores import COVERAGE
 
 _STEPS_SHOWN, _BEST_OF_EACH, _MOST_ROWS = 16, 4, 24
@@ -77,11 +77,7 @@ def _won(examples: pd.DataFrame, ranks: dict[str, Ints], names: dict[str, str]) 
     rows = np.flatnonzero((own <= LIST_LENGTH) & (other > LIST_LENGTH))
     rows = rows[np.lexsort((-other[rows], own[rows]))]
     found = examples.iloc[rows][["session", "length", "target"]]
-    shown = {
-        run: pd.Series(values[rows], found.index, "Int64").mask(values[rows] == MISS)
-        for run, values in ranks.items()
-    }
     return found.assign(
         target=found["target"].map(names.__getitem__),
-        **{f"Rank by {run}": column for run, column in shown.items()},
+        **{f"Rank by {run}": with_infinite_misses(values[rows]) for run, values in ranks.items()},
     )
