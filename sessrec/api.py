@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sessrec.data.catalogs import read_catalog, read_item_list
+from sessrec.data.limits import check_typed_session
 from sessrec.data.loading import Log, load_sessions
 from sessrec.data.tables import Source
 from sessrec.data.times import Moment
@@ -71,11 +72,13 @@ def extend(
 ) -> Run:
     """Add a log's sessions to a run's index without training, and store that as the run `name`.
 
-    The log is read as by `import_log`. Nothing is filtered, and only a split column holds any out.
+    The log is read as the run's dataset was, unless `options` of `import_log` say otherwise.
+    Nothing is filtered, and only a given split holds any sessions out.
     """
     RUNS.vacant(name)
     items = None if catalog is None else read_catalog(catalog, options.get("encoding"))
-    result = load(run, device).extended(name, load_sessions(log, **options), items)
+    run = load(run, device)
+    result = run.extended(name, load_sessions(log, run.dataset, **options), items)
     result.save()
     return result
 
@@ -141,12 +144,8 @@ def _choice(run: Run, top: int, exclude: Items, allow: Items, exclude_seen: bool
     items = run.dataset.items
     is_barred = np.full(len(items) + 1, allow is not None)
     for source, bars, verb in ((allow, False, "allow"), (exclude, True, "exclude")):
-        ids = [] if source is None else read_item_list(source)
-        if ids and (items.numbers(ids) == len(items)).all():
-            raise SessrecError(
-                f"The run has none of the items to {verb}, such as {ids[0]!r}. Use its own ids."
-            )
-        is_barred[items.numbers(ids)] = bars
+        if source is not None:
+            is_barred[items.listed(read_item_list(source), f"The list to {verb}")] = bars
     if is_barred[: items.known].all():
         raise SessrecError(
             "The lists leave no trained item to recommend. Allow more, or exclude fewer."
@@ -172,9 +171,10 @@ def explain(
     """
     if isinstance(items, str):
         raise SessrecError(f"Give the session as a list of item ids, such as [{items!r}].")
+    check_typed_session(items)
     run = load(run, device)
     choice = _choice(run, top, exclude, allow, exclude_seen)
-    return run.answer([str(item) for item in items], run.clock_time(at), settings or {}, choice)
+    return run.answer(run.dataset.items.typed(items), run.clock_time(at), settings or {}, choice)
 
 
 def recommend(run: str | Run, items: Sequence[str], **options: Any) -> pd.DataFrame:
@@ -202,7 +202,7 @@ def recommend_all(
     progress: Progress = silent,
     **options: Any,
 ) -> pd.DataFrame:
-    """The next items for every session of a log, which is read as by `import_log`.
+    """The next items for every session of a log, which is read as by `extend`.
 
     A session is asked at its last click if both logs have times, unless `at` says otherwise.
     """
@@ -211,7 +211,7 @@ def recommend_all(
         _choice(run, top, exclude, allow, exclude_seen),
         run.config.for_scoring(settings or {}),
     )
-    asked, time = load_sessions(log, **options), run.clock_time(at)
+    asked, time = load_sessions(log, run.dataset, **options), run.clock_time(at)
     times = asked.sessions.ended
     if time is not None or not (asked.timed and run.dataset.timed):
         times = np.full(len(times), run.now(config) if time is None else time)

@@ -2,13 +2,21 @@
 
 import functools
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import sessrec
 from sessrec import SessrecError
+from sessrec.data.account import describe
+from sessrec.data.extending import extended
+from sessrec.data.loading import load_log, load_sessions
+from sessrec.workspace.datasets import load_dataset, save_dataset
 from tests import logs
+from tests.test_import import listed
 
 TRAIN, TEST = logs.ring()
 LOG = logs.frame(TRAIN, TEST)
@@ -135,3 +143,104 @@ def test_mistakes_store_nothing(home, model, log, message):
     with pytest.raises(SessrecError, match=message):
         sessrec.extend("run", log, name="more")
     assert [folder.name for folder in (home / "runs").iterdir()] == ["run"]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("uv"), st.sampled_from("abc"), st.sampled_from([7, 61, 2000])),
+        min_size=3,
+        max_size=12,
+    ),
+    st.data(),
+    st.sampled_from(["session_id", "user_id"]),
+    st.booleans(),
+)
+def test_a_log_in_two_windows_is_the_log_read_at_once(rows, data, visitor, collapse):
+    log = pd.DataFrame(rows, columns=[visitor, "item_id", "time"])
+    log["time"] = logs.START + log["time"].cumsum()
+    # A last visitor, so that the second window always brings something.
+    log.loc[len(log)] = ["w", "a", log["time"].max() + 1]
+    stop = data.draw(st.integers(1, len(rows)))
+    first = load_sessions(log[:stop], collapse_repeats=collapse)
+    second = load_sessions(log[data.draw(st.integers(0, stop)) :], first)
+    both, at_once = extended(first, second, None), load_sessions(log, collapse_repeats=collapse)
+    assert listed(both) == listed(at_once)
+    assert both.fingerprint == at_once.fingerprint
+
+
+SHOP = pd.DataFrame(
+    [
+        ("inv1", "c1", "view", "a", "13/03/2024 10:00:01"),
+        ("inv1", "c1", "sort", "Price", "13/03/2024 10:00:02"),
+        ("inv1", "c1", "view", "b", "13/03/2024 10:00:03"),
+        ("inv1", "c1", "view", "b", "13/03/2024 10:00:04"),
+        ("inv2", "c1", "view", "b", "13/03/2024 10:01:01"),
+        ("inv2", "c1", "view", "a", "13/03/2024 10:01:02"),
+    ],
+    columns=["invoice", "customer_id", "kind", "code", "when"],
+).assign(product_id="other", position=[9, 8, 7, 6, 5, 4])
+TONIGHT = SHOP.assign(
+    invoice=SHOP["invoice"] + "x", when=SHOP["when"].str.replace("13/03", "01/04")
+).replace({"code": {"a": "new"}})
+SHOP_OPTIONS = {"session": "invoice", "item": "code", "time": "when", "order": "", "event": "kind"}
+
+
+@pytest.fixture
+def shop():
+    catalog = pd.DataFrame({"item_id": ["a", "new", "newer"], "name": ["A", "New", "Newer"]})
+    options = {**SHOP_OPTIONS, "events": ["view"], "collapse_repeats": True}
+    sessrec.import_log(SHOP, name="shop", catalog=catalog, **options)
+    return sessrec.train("shop", name="run", model="sknn")
+
+
+def test_later_files_are_read_as_the_import_was(shop):
+    more = sessrec.extend("run", TONIGHT, name="more").dataset
+    assert listed(more)["inv1x"] == ["new", "b"] and listed(more)["inv2x"] == ["b", "new"]
+    assert more.summary()["period"]["train"][1] == "2024-04-01T10:01:02Z"
+    assert describe(more.summary())[0] == "6 rows read = 4 kept + 2 dropped"
+    asked = sessrec.recommend_all("more", TONIGHT, exclude_seen=True)
+    assert asked[["session_id", "item"]].to_numpy().tolist() == [["inv1x", "a"], ["inv2x", "a"]]
+
+    told = sessrec.extend(shop, TONIGHT, name="told", events="view,sort", collapse_repeats=False)
+    assert listed(told.dataset)["inv1x"] == ["new", "Price", "b", "b"]
+    plain = pd.DataFrame({"session_id": ["s"], "item_id": "a"})
+    assert len(sessrec.recommend_all(shop, plain))
+    with pytest.raises(SessrecError, match="no column 'invoice'"):
+        sessrec.extend(shop, TONIGHT.drop(columns="invoice"), name="other")
+
+
+def test_the_catalog_names_items_that_come_nights_later(shop):
+    sessrec.extend("run", TONIGHT, name="more")
+    later = TONIGHT.assign(invoice=TONIGHT["invoice"] + "y").replace({"code": {"new": "newer"}})
+    names = sessrec.extend("more", later, name="most").dataset.items.names
+    assert [names[item] for item in ("a", "new", "newer")] == ["A", "New", "Newer"]
+
+
+def test_a_dataset_of_the_first_release_gives_what_its_account_holds(shop):
+    reading = {key: value for key, value in shop.dataset.reading.items() if key != "options"}
+    reading["files"][0]["columns"].pop("user")  # It read users only if they were named.
+    save_dataset(replace(shop.dataset, reading=reading), "old")
+    with pytest.raises(SessrecError, match="Name them with --events"):
+        load_sessions(TONIGHT, load_dataset("old"))
+    found = load_sessions(TONIGHT.drop(columns="position"), load_dataset("old"), events="view")
+    assert listed(found) == {"inv1x": ["new", "b"], "inv2x": ["b", "new"]}
+
+
+def test_a_new_kind_of_event_is_asked_about():
+    dataset = load_log(LOG.assign(event="view"))
+    with pytest.raises(SessrecError, match="such as 'impression'"):
+        load_sessions(NEWS.assign(event="impression"), dataset)
+
+
+def test_a_wrong_clock_does_not_move_the_runs_present():
+    old = logs.trained(LOG, "stan")
+    odd = new_log([(LATER + 700 * 86_400, ["i3", "odd"])]).assign(session_id="odd")
+    clean = sessrec.extend(old, NEWS, name="clean")
+    with_odd = sessrec.extend(old, pd.concat([NEWS, odd]), name="with-odd")
+    assert with_odd.dataset.fingerprint == clean.dataset.fingerprint
+
+    sessrec.extend(clean, odd, name="odd-alone")
+    before, after = (logs.all_scores(run, ["i3"]) for run in (clean, "odd-alone"))
+    pd.testing.assert_series_equal(after[before.index], before)
+    next_week = odd.assign(session_id="next week", time=LATER + 7 * 86_400)
+    assert sessrec.extend("odd-alone", next_week, name="next").now() == LATER + 7 * 86_400 + 1

@@ -6,8 +6,10 @@ import hashlib
 import io
 import json
 import lzma
+import pickle
 import zipfile
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -67,7 +69,18 @@ SAME = {
     "mixed-ends.csv": CSV.replace("\n", "\r\n", 9),
     "utf-16.txt": LOG.to_csv(index=False, sep="\t").encode("utf-16"),
     "utf-16-be.csv": CSV.encode("utf-16-be"),
-    "windows.csv": CSV.encode("cp1252"),
+    "utf-32.csv": CSV.encode("utf-32"),
+    "quoted.tsv": LOG.assign(about="Large,\tand\nred").to_csv(index=False, sep="\t"),
+    "raw.tsv": "".join(f"{s}\t{i}\t{t}\n" for s, i, t in [LOG.columns, *LOG.to_numpy()]),
+    "javascript.csv": with_times(
+        (LOG["time"] + pd.Timedelta("1h")).dt.strftime("%a %b %d %Y %H:%M:%S GMT+0100 (CET)")
+    ),
+    "hours.csv": spelled("%Y%m%d%H"),
+    "spaced-offset.csv": spelled("%Y-%m-%d %H:%M:%S +00:00"),
+    "zone-name.csv": with_times(
+        (LOG["time"] + pd.Timedelta("9h")).dt.strftime("%Y-%m-%d %H:%M:%S Asia/Tokyo")
+    ),
+    "sent-twice.csv": pd.concat([LOG, LOG[40:70]]).to_csv(index=False),
     "decimal-commas.csv": with_times(SECONDS, sep=";", decimal=","),
     "pipes.csv": LOG.to_csv(index=False, sep="|"),
     "title.csv": "Clicks, as of March\n\n" + CSV,
@@ -143,6 +156,10 @@ def test_it_gives_the_same_dataset(saved, name):
     [
         (spelled("%d/%m/%y %H:%M"), "day-first or year-first", {"time_format": "day-first"}),
         (with_times(SECONDS / 86400 + 25569), "Excel's days", {"time_format": "excel"}),
+        (CSV.encode("cp1252"), "--encoding: cp1252", {"encoding": "cp1252"}),
+        (spelled("%y%m%d%H%M"), "are in 2046", {"time_format": "%y%m%d%H%M"}),
+        (spelled("%y%m%d%H%M%S"), "are in 1977", {"time_format": "%y%m%d%H%M%S"}),
+        (CSV.replace(",time", ",viewedAt"), "may hold the clicks' times", {"time": "viewedAt"}),
         (spelled("%j of %Y, %Hh"), "--time-format", {"time_format": "%j of %Y, %Hh"}),
         (
             LOG.assign(sku="x", product_id="y").rename(columns={"item_id": "article_id"}).to_csv(),
@@ -153,7 +170,7 @@ def test_it_gives_the_same_dataset(saved, name):
         (LOG.assign(position=RANDOM.integers(9, size=120)).to_csv(), "back in time", {"order": ""}),
         (LOG.assign(ts=LOG["time"], time=5).to_csv(), "may be in 'ts'", {"time": "ts"}),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_what_is_ambiguous_is_asked_for(saved, content, message, remedy):
     with pytest.raises(SessrecError, match=message):
@@ -172,6 +189,8 @@ def test_the_whole_column_settles_day_and_month(saved):
 
 def test_another_encoding_can_be_named(saved):
     path = saved("session_id,item_id\n1,Привет\n1,мир\n".encode("cp1251"))
+    with pytest.raises(SessrecError, match="--encoding"):
+        load_sessions(path)
     assert listed(load_sessions(path, encoding="cp1251")) == {"1": ["Привет", "мир"]}
 
 
@@ -185,9 +204,91 @@ def test_positions_may_be_fractions(saved):
     assert listed(load_sessions(path)) == {"s": list("abc")}
 
 
-def test_ids_that_differ_by_a_float_ending_get_a_notice():
-    dataset = load_sessions(pd.DataFrame({"session": "s", "item": ["8.0", "7.0", "7"]}))
-    assert "7.0 and 7 count as two items" in dataset.summary()["notices"][-1]
+def test_a_pattern_takes_no_zones_letters(saved):
+    options = {"time_format": "%d %m %Y %H:%M %Z"}
+    path = saved("session,item,time\ns,a,01 06 2024 12:00 Europe/London\n")
+    assert load_sessions(path, **options).sessions.times.tolist() == [1717239600]
+    with pytest.raises(SessrecError, match="Write its offset"):
+        load_sessions(saved("session,item,time\ns,a,01 06 2024 12:00 BST\n"), **options)
+
+
+@given(
+    st.lists(st.datetimes(datetime(1990, 1, 1), datetime(2025, 1, 1)), min_size=1, max_size=9),
+    st.sampled_from(
+        [
+            ("%d.%m.%Y %H:%M:%S,%f", "day-first"),
+            ("%m/%d/%y %I:%M:%S.%f %p", "month-first"),
+            ("%y-%m-%d %H:%M:%S.%f", "year-first"),
+            ("%A, %d %B %Y %H:%M:%S.%f", None),
+            ("%Y.%m.%d %H:%M:%S.%f", None),
+        ]
+    ),
+)
+def test_written_dates_come_back_as_they_were(moments, form):
+    texts = [moment.strftime(form[0]) for moment in moments]
+    log = pd.DataFrame({"session": "s", "item": range(len(texts)), "time": texts})
+    expected = sorted(moment.replace(tzinfo=UTC).timestamp() for moment in moments)
+    times = load_sessions(log, time_format=form[1]).sessions.times
+    assert times.tolist() == pytest.approx(expected, abs=1e-5, rel=0)
+
+
+def test_quotes_in_raw_tsv_are_characters(saved):
+    items = ['"Weird Al" live', '"12 inch', "plain", 'TV 40"']
+    path = saved("session\titem\n" + "".join(f"s\t{item}\n" for item in items))
+    assert listed(load_sessions(path)) == {"s": items}
+
+
+def test_json_keys_count_however_sparse_or_late(saved):
+    pings = [{"session": "s", f"flag{n % 300}": 1} for n in range(30_000)]
+    clicks = [{"session": "s", "about": {"sku": item}, "ts": logs.START - item} for item in (1, 2)]
+    path = saved("\n".join(map(json.dumps, pings + clicks)), "log.jsonl")
+    dataset = load_sessions(path)
+    assert listed(dataset) == {"s": ["2", "1"]}
+    assert dataset.dropped == {"no session or item id": 30_000}
+
+
+@pytest.mark.parametrize("kind", ["frame", "parquet", "jsonl"])
+def test_a_nested_field_has_a_dotted_name(tmp_path, kind):
+    about = [{"shown": {"code": item}, "position": 5 - at} for at, item in enumerate("ab")]
+    log = pd.DataFrame({"session": "s", "about": about})
+    log.to_parquet(tmp_path / "log.parquet")
+    log.to_json(tmp_path / "log.jsonl", orient="records", lines=True)
+    source = log if kind == "frame" else tmp_path / f"log.{kind}"
+    assert listed(load_sessions(source, item="about.shown.code")) == {"s": ["a", "b"]}
+
+
+def test_a_long_line_is_read_whole_or_refused(saved):
+    rows = ["session,item," + "x" * 200_000, *(f"s,{n},y" for n in range(200))]
+    assert len(load_sessions(saved("\n".join(rows))).sessions.items) == 200
+    rows[150] = 's,a,"' + ("y" * 999 + "\n") * 40_000 + '"'
+    with pytest.raises(SessrecError, match=r"log\.csv"):
+        load_sessions(saved("\n".join(rows)))
+
+
+def test_a_small_file_may_not_unpack_without_end(saved, monkeypatch):
+    monkeypatch.setattr("sessrec.data.limits._ALWAYS_UNPACKED", 10**6)
+    text = "session,item\n" + "s,a\n" * 2_000_000
+    pd.DataFrame({"session": [1] * 2_000_000, "item": 2}).to_parquet(table := saved("", "a.pq"))
+    for path in (
+        saved(gzip.compress(text.encode()), "a.gz"),
+        saved(lzma.compress(text.encode()), "a.xz"),
+        table,
+    ):
+        with pytest.raises(SessrecError, match="unpacks to over 200 times"):
+            load_log(path)
+
+
+def test_a_stray_far_cell_changes_nothing_or_is_named(tmp_path):
+    def with_stray(cell):
+        with pd.ExcelWriter(tmp_path / "log.xlsx", engine="openpyxl") as writer:
+            LOG.to_excel(writer, sheet_name="log", index=False)
+            writer.sheets["log"][cell] = "x"
+        return tmp_path / "log.xlsx"
+
+    for cell in ("XFD1", "F200000"):
+        assert load_log(with_stray(cell)).fingerprint == CLEAN.fingerprint
+    with pytest.raises(SessrecError, match="stray cell"):
+        load_log(with_stray("XFD1048576"))
 
 
 @given(st.lists(st.text('a", \\\x7f\né👟', min_size=1), min_size=2, max_size=9))
@@ -218,12 +319,19 @@ def test_the_fingerprint_hashes_ids_as_json(ids):
         ("inches.csv", 'session,item,name\ns,a,"TV 55\ns,b,x\ns,c,TV 40"\ns,d,y\n', "later line"),
         ("ids.csv", "session,item\ns,4.00638E+12\ns,a\n", "rounded by a spreadsheet"),
         ("ids.xlsx", workbook(a=LOG.assign(item_id=1234567890123456789)), "rounded by a"),
-        ("lists.jsonl", '{"session": 1, "item": ["a", "b"]}', "lists or records"),
+        ("lists.jsonl", '{"session": 1, "item": ["a", "b"]}', "a list in each row"),
         ("zone.csv", spelled("%Y-%m-%d %H:%M:%S BST"), "Write its offset"),
         ("date.csv", spelled("%a %b %d %H:%M:%S CET %Y"), "Write its offset"),
         ("blank.csv", CSV + "s,a,\n", "'time' is empty.*delete such rows.*--time ''"),
         ("spark.csv", CSV.replace('""hi""', r"\"hi\""), r"line \d+: A quote.*doubled quotes"),
         ("points.csv", "session;item;step\ns;a;900\ns;b;1.200\n", "'1.200'. Use a plain number"),
+        ("late-zone.csv", CSV * 20 + "s,a,2024-06-01 12:00:00 bst\n", "row 2420.*Write its offset"),
+        ("headless.csv", CSV.partition("\n")[2], "has no header"),
+        ("train.txt", pickle.dumps(([[1, 2]], [3])), "pickle"),
+        ("lists.csv", 'session,item\ns,"[1, 2]"\nt,"[2, 3]"\n', "a list in each row"),
+        ("items.jsonl", '{"session": 1, "items": [1, 2]}', "'items' seems to hold a list"),
+        ("wide.csv", "session,item\ns,a\ns," + "x" * 3_000_000, "line of 3,000,002 characters"),
+        ("floats.csv", "session,item\ns,1.2345678901234568e+17\ns,a\n", "rounded by a"),
         ("empty.jsonl", "", "is empty"),
         ("locked.zip", zipped(CSV).replace(b"\x14\0\0\0", b"\x14\0\1\0"), "password.*Unpack it"),
         ("robot.csv", "session_id,item_id\n" + "s,a\n" * 100_001, "--max-session-length"),
@@ -281,13 +389,6 @@ def test_ids_that_look_like_numbers_come_back_as_written(ids):
     assert dataset.items.table["item_id"].is_unique
 
 
-def test_visits_counted_for_each_user_need_both_columns():
-    log = pd.DataFrame({"user": list("uuvvww"), "session": 1, "item": list("abcdef")})
-    with pytest.raises(SessrecError, match="--session session --user user"):
-        load_sessions(log)
-    assert listed(load_sessions(log, session="session", user="user"))["v/1"] == ["c", "d"]
-
-
 def test_frames_of_odd_types():
     log = pd.DataFrame({"session": pd.Categorical([1.0, 1.0, 1.0]), "time": [3, 2, 1]})
     log = log.assign(item=pd.Series([7, 7.0, 8], dtype=object)).set_index("time")
@@ -296,9 +397,13 @@ def test_frames_of_odd_types():
 
 def test_lists_of_items_lose_none(saved):
     ids = ["Red shoe", "007", "item", "a,b"]
-    assert read_item_list(saved("\n".join(ids))) == ids
-    assert read_item_list(saved("SKU\n007\nproduct\n")) == ["007", "product"]
-    assert read_item_list(pd.Series([1, 2, None])) == ["1", "2"]
+    assert list(read_item_list(saved("\n".join(ids)))) == ids
+    assert list(read_item_list(saved("SKU\n007\nproduct\n"))) == ["007", "product"]
+    assert list(read_item_list(pd.Series([1, 2, None]))) == ["1", "2"]
+    assert list(read_item_list(saved('"a"\n7.0\n'))) == ["a", "7"]
+    assert list(read_item_list(saved("[1, 2]", "list.json"))) == ["1", "2"]
+    pd.DataFrame([7, 8]).to_excel(sheet := saved("", "list.xlsx"), header=False, index=False)
+    assert list(read_item_list(sheet)) == ["7", "8"]
 
 
 def test_batches_join_up(saved, monkeypatch):

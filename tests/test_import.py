@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -69,7 +70,7 @@ def test_spellings_of_one_time_agree(imported, spelled):
 
 
 def test_ids_stay_text(imported):
-    ids = ["007", "7", "NA", "1e3", "9007199254740992", "9007199254740993", "null", "#1"]
+    ids = ["007", "7", "NA", "1e3", "9007199254740992", "9007199254740993", "Null", "#1"]
     dataset = imported(HEADER + "".join(f"01,{item},1,train\n" for item in ids))
     assert listed(dataset) == {"01": ids}
 
@@ -94,11 +95,20 @@ def test_the_split_keeps_the_boundary_day_in_any_time_zone(imported, zone, monke
     assert list(listed(dataset, dataset.test)) == ["15"]
 
 
-@pytest.mark.parametrize(("gap", "tested"), [(60, 10), (86_400, 8), (0, 10)])
-def test_the_default_test_period_is_the_latest_tenth_up_to_about_a_week(gap, tested):
-    log = logs.frame([(logs.START + gap * number, "ab") for number in range(100)])
-    dataset = sessrec.import_log(log.drop(columns="split"), name="log")
-    assert dataset.is_test.tolist() == [False] * (100 - tested) + [True] * tested
+@pytest.mark.parametrize(("gap", "tested"), [(60, 800), (1000, 646), (0, 800), (30_000, 500)])
+def test_the_default_test_set_is_the_latest_tenth_or_a_week_with_enough_sessions(gap, tested):
+    times = np.repeat(10**9 + gap * np.arange(8000), 2)
+    log = pd.DataFrame(
+        {"session": np.arange(16_000) // 2, "item": ["a", "b"] * 8000, "time": times}
+    )
+    dataset = sessrec.import_log(log, name="log")
+    assert dataset.is_test.tolist() == [False] * (8000 - tested) + [True] * tested
+
+
+def test_one_late_session_is_no_test_set():
+    times = [day * 86_400 for day in range(10) for _ in range(20)] + [9 * 86_400 + 5]
+    log = logs.frame([(logs.START + time, "ab") for time in times]).drop(columns="split")
+    assert sessrec.import_log(log, name="log").is_test.sum() == 21
 
 
 def test_every_dropped_row_has_a_reason():
@@ -165,12 +175,6 @@ def test_floats_that_have_lost_digits_are_refused():
     log = logs.frame([(logs.START, "ab")]).astype({"time": "float32"})
     with pytest.raises(SessrecError, match="lost their last digits"):
         sessrec.import_log(log, name="log")
-
-
-def test_a_stray_date_does_not_move_the_default_split():
-    times = [*range(0, 6000, 60), 30 * 86_400]
-    log = logs.frame([(logs.START + time, "ab") for time in times]).drop(columns="split")
-    assert sessrec.import_log(log, name="log").is_test.sum() == 10
 
 
 def test_test_sessions_listed_first_still_have_neighbors_or_a_notice():

@@ -1,6 +1,7 @@
 """The publishers' formats, on made-up rows, and the download on a loopback server."""
 
 import functools
+import gzip
 import http.server
 import io
 import json
@@ -14,7 +15,7 @@ import pytest
 
 import sessrec
 from sessrec import SessrecError
-from sessrec.data.loading import load_log
+from sessrec.data.loading import load_log, load_sessions
 from tests import logs
 from tests.test_import import listed
 
@@ -139,13 +140,71 @@ def test_otto_recbole_and_session_rec(tmp_path):
     assert load_log([test, path], preset="session-rec").is_test.tolist() == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("names", "tested"),
+    [
+        (["x_train_tr.0.txt", "x_train_valid.0.txt"], [False, True]),
+        (["x_train_valid.txt", "x_train_tr.txt", "x_test.txt"], [False, False, True]),
+        (["x_train_full.txt"], [False]),
+    ],
+)
+def test_session_recs_names_give_the_split(tmp_path, names, tested):
+    for number, name in enumerate(names):
+        rows = "".join(f"{number}\t{n}\t{logs.START + 9 * number + n}\n" for n in (1, 2))
+        (tmp_path / name).write_text("SessionId\tItemId\tTime\n" + rows)
+    dataset = load_log([tmp_path / name for name in names], preset="session-rec")
+    assert dataset.is_test.tolist() == tested
+
+
+@pytest.mark.parametrize("prefix", ["", "otto-recsys-"])
+def test_ottos_own_files_are_its_split(tmp_path, prefix):
+    for side, sessions in {"train": range(20), "test": range(20, 30)}.items():
+        events = [{"aid": 1, "ts": 1659304800025, "type": "clicks"}] * 2
+        records = (json.dumps({"session": number, "events": events}) for number in sessions)
+        (tmp_path / f"{prefix}{side}.jsonl").write_text("\n".join(records))
+    dataset = load_log(tmp_path, preset="otto")
+    assert (dataset.train.example_count, dataset.test.example_count) == (20, 10)
+    assert len(load_log(tmp_path / f"{prefix}train.jsonl", preset="otto").test) == 2
+    assert len(load_sessions(tmp_path / f"{prefix}test.jsonl", dataset).train) == 10
+
+
+def test_recboles_diginetica_gives_an_order_and_no_times(tmp_path):
+    # The day's seconds, plus the milliseconds since the session began; sorted by item.
+    clicks = [(1, "a", 40, 900_000), (1, "b", 40, 5000), (2, "a", 0, 7000), (2, "c", 0, 1_100_000)]
+    rows = "".join(f"{s}\t{item}\t{1451606400 + day * DAY + ms}\n" for s, item, day, ms in clicks)
+    path = tmp_path / "diginetica.inter"
+    path.write_text("session_id:token\titem_id:token\ttimestamp:float\n" + rows)
+    dataset = load_log(path, preset="recbole")
+    assert list(listed(dataset).items()) == [("2", ["a", "c"]), ("1", ["b", "a"])]
+    assert not dataset.timed
+
+
+def test_recboles_retailrocket_and_item_files(tmp_path):
+    rows = "".join(f"{1433221332117 + day * DAY * 1000}\t7\t{day}\n" for day in (1, 9))
+    rows += "1434221332117\t8\t1\n1434221332118\t8\t9\n"
+    (path := tmp_path / "retailrocket-view.inter").write_text(
+        "timestamp:float\tvisitor_id:token\titem_id:token\n" + rows
+    )
+    (items := tmp_path / "x.item").write_text(
+        'item_id:token\tmovie_title:token_seq\tclass:token_seq\n1\t"Toys" II\tFamily Comedy\n'
+    )
+    dataset = load_log(path, items, preset="recbole")
+    assert listed(dataset) == {"7": ["1", "9"], "8": ["1", "9"]}
+    assert dataset.items.table.iloc[0, :3].tolist() == ["1", '"Toys" II', "Family Comedy"]
+
+
 @pytest.fixture
 def mirror(tmp_path):
     with tarfile.open(tmp_path / "all.tar.gz", "w:gz") as archive:
         for name, text in {"a/paths_unfinished.tsv": PATHS, "../categories.tsv": SUBJECTS}.items():
             (entry := tarfile.TarInfo(name)).size = len(text)
             archive.addfile(entry, io.BytesIO(text.encode()))
-    (tmp_path / "cut.tar.gz").write_bytes((tmp_path / "all.tar.gz").read_bytes()[:99])
+    whole = (tmp_path / "all.tar.gz").read_bytes()
+    (tmp_path / "cut.tar.gz").write_bytes(whole[:99])
+    (tmp_path / "tailless.tar.gz").write_bytes(whole[:-8])
+    # Uncompressed, so that only the checksum can tell.
+    stored = gzip.compress(gzip.decompress(whole), compresslevel=0)
+    (tmp_path / "altered.tar.gz").write_bytes(stored.replace(b"Oslo", b"Osle"))
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -155,7 +214,7 @@ def mirror(tmp_path):
 
 def test_download_wikispeedia(mirror, home, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    for broken in ("missing", "cut.tar.gz"):
+    for broken in ("missing", "cut.tar.gz", "tailless.tar.gz", "altered.tar.gz"):
         with pytest.raises(SessrecError, match="Cannot download"):
             sessrec.download("wikispeedia", url=f"{mirror}/{broken}")
     assert not home.exists()

@@ -14,8 +14,8 @@ _PRESETS = (
 )
 
 
-def _filter(help: str, *names: str) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="Filters and the split")
+def _filter(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="Filters and the split")
 
 
 @logs.reads_logs
@@ -26,7 +26,7 @@ def import_log(
     catalog: logs.Catalog = None,
     test_days: Annotated[
         float | None,
-        _filter("Test on the last N days; default: the latest tenth, to about a week."),
+        _filter("Test on the last N days; default: the latest tenth, or a busy week."),
     ] = None,
     min_item_count: Annotated[
         int | None, _filter("Drop items with fewer clicks than this in training.")
@@ -35,9 +35,6 @@ def import_log(
     max_session_length: Annotated[
         int | None, _filter("Drop longer sessions, such as robots'.")
     ] = None,
-    collapse_repeats: Annotated[
-        bool, _filter("Keep one of consecutive clicks on an item.", "--collapse-repeats")
-    ] = False,
     as_json: Json = False,
     **reading: Any,
 ) -> None:
@@ -53,7 +50,6 @@ def import_log(
         min_item_count=min_item_count,
         min_session_length=min_session_length,
         max_session_length=max_session_length,
-        collapse_repeats=collapse_repeats,
         **reading,
     )
     _report_import(name, dataset.summary(), as_json)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 Files = Annotated[
-    list[Path], typer.Argument(help="CSV, TSV, Parquet, JSON Lines or Excel, one row a click.")
+    list[Path], typer.Argument(help="CSV, TSV, Parquet, JSON Lines or Excel, or a folder of them.")
 ]
 Catalog = Annotated[
     Path | None, typer.Option(help="A table of item_id with name, category or both.")
@@ -22,13 +22,13 @@ _READING = {
     "time": ("COL", "The column of times; '' for none."),
     "order": ("COL", "The column of each click's place in its session; '' for none."),
     "split": ("COL", "The column of 'train' or 'test'; '' for none."),
-    "event": ("COL", "The column of event types."),
-    "events": ("view,click", "The event types to keep; by default, all."),
+    "event": ("COL", "The column of event types; '' for none."),
+    "events": ("view,click", "The event types that are clicks."),
     "time_format": (
         "FORMAT",
         "day-first, month-first, s, ms, excel, or a pattern such as '%d/%m/%Y'.",
     ),
-    "encoding": ("NAME", "Such as cp1251, if it is detected wrongly."),
+    "encoding": ("NAME", "Such as cp1252, for text that is not Unicode."),
 }
 
 
@@ -39,5 +39,16 @@ def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
         flag = typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the log")
         kind = Annotated[str | None, flag]
         parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+    repeats = typer.Option(
+        help="Keep one of consecutive clicks on an item.", rich_help_panel="Reading the log"
+    )
+    parameters.append(
+        Parameter(
+            "collapse_repeats",
+            Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[bool | None, repeats],
+        )
+    )
     vars(command)["__signature__"] = Signature(parameters)
     return command

@@ -1,12 +1,11 @@
 """What an import made of a log, and what a user should know before trusting results on it."""
 
-import time
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sessrec.data import columns
 from sessrec.data.times import DAY, format_time
 
 if TYPE_CHECKING:
@@ -27,10 +26,14 @@ def summarize(dataset: "Dataset") -> dict[str, Any]:
     tied = int((is_target[1:] & (sessions.times[1:] == sessions.times[:-1])).sum())
     is_target &= np.repeat(dataset.is_test, sessions.lengths)
     unseen = int((sessions.items[is_target] >= dataset.items.known).sum())
+    table = dataset.items.table
     summary = {
-        "rows": len(sessions.items) + sum(dataset.dropped.values()),
+        "rows": dataset.reading.get("rows", len(sessions.items) + sum(dataset.dropped.values())),
         "clicks": len(sessions.items),
         "items": len(dataset.items),
+        "described_items": int(
+            ((table["name"] != table["item_id"]) | (table["category"] != "")).sum()
+        ),
         **counts,
         "dropped": dataset.dropped,
         "period": {
@@ -62,15 +65,9 @@ def _notices(dataset: "Dataset", summary: dict[str, Any]) -> Iterator[str]:
             "ended before them. Check the time and split columns."
         )
     if len(events := reading.get("events", [])) > 1 and "other event type" not in dataset.dropped:
-        yield f"Every event counts as a click ({', '.join(events)}). Choose some with --events."
-    files, ids = reading.get("files", []), dataset.items.table["item_id"]
-    if any(file.get("encoding") == "cp1252" for file in files):
-        yield "The text was read as Windows-1252. If letters look wrong, use --encoding."
-    if len(names := {columns.plain(file["columns"]["item"]) for file in files}) > 1:
-        yield f"The files name their items differently ({', '.join(sorted(names))}). Check the ids."
-    bare = ids.str.removesuffix(".0")
-    if len(twins := bare[bare.duplicated()]):
-        yield f"{twins.iloc[0]}.0 and {twins.iloc[0]} count as two items. Export ids as text."
+        types = ", ".join(list(events)[:20])
+        yield f"Every event counts as a click ({types}). Choose some with --events."
+    files = reading.get("files", [])
     if not dataset.timed or not reading or reading.get("preset") == "diginetica-file-order":
         return
     if summary["tied_times"] > 0.1 and any("order" not in f["columns"] for f in files):
@@ -78,22 +75,16 @@ def _notices(dataset: "Dataset", summary: dict[str, Any]) -> Iterator[str]:
             "Many clicks of a session have the same time, so the order of the rows decides theirs. "
             "If a column holds their order, name it with --order."
         )
-    spans = sessions.ended - sessions.times[sessions.offsets[:-1]]
-    if (lasting := int((spans > 2 * DAY).sum())) > len(sessions) / 100:
-        yield (
-            f"{lasting:,} sessions last over two days. If their ids are users', or are used "
-            "again, cut them with --gap."
-        )
-    if not _LATEST_ODD_TIME < sessions.ended[-1] < time.time() + 2 * DAY:
-        year = format_time(sessions.ended[-1])[:4]
-        yield f"The log ends in {year}. If that is wrong, name its times' form with --time-format."
+    if sessions.ended[-1] < _LATEST_ODD_TIME:
+        yield "The times are small numbers. They count as seconds, and are shown as dates in 1970."
 
 
 def describe(summary: dict[str, Any]) -> list[str]:
     """The account in sentences, without its notices."""
     dropped = sum(summary["dropped"].values())
-    lines = ["{rows:,} rows read = {clicks:,} kept + {:,} dropped".format(dropped, **summary)]
-    lines += [f"dropped: {rows:,} ({reason})" for reason, rows in summary["dropped"].items()]
+    rows = summary["rows"]
+    lines = [f"{rows:,} rows read = {rows - dropped:,} kept + {dropped:,} dropped"]
+    lines += [f"dropped: {count:,} ({reason})" for reason, count in summary["dropped"].items()]
     for part in ("train", "test"):
         period = ", {} to {}".format(*summary["period"][part]) if part in summary["period"] else ""
         lines.append(
@@ -105,11 +96,26 @@ def describe(summary: dict[str, Any]) -> list[str]:
             f"{summary['tied_times']:.1%} of next clicks have the time of the click before"
         )
     lines.append(f"{summary['unseen_targets']:.1%} of test targets are unseen in training")
+    if summary["described_items"]:
+        lines.append(
+            "the catalog describes {described_items:,} of {items:,} items".format(**summary)
+        )
     reading = summary["reading"]
-    for file in reading.get("files", []):
+    if shared := reading.get("shared_ids"):
+        lines.append(f"session ids that several users had, and that were split by user: {shared:,}")
+    lines += _describe_files(reading.get("files", []))
+    return lines + [f"{key}: {reading[key]}" for key in ("preset", "gap") if reading.get(key)]
+
+
+def _describe_files(files: list[dict[str, Any]]) -> Iterator[str]:
+    """One line for all files that were understood alike."""
+    alike = defaultdict[str, list[str]](list)
+    for file in files:
         facts = [f"{role} from {name!r}" for role, name in file["columns"].items()]
         facts += [
             f"{key}: {value!r}" for key, value in file.items() if key not in ("file", "columns")
         ]
-        lines.append(f"{file['file']}: {', '.join(facts)}")
-    return lines + [f"{key}: {reading[key]}" for key in ("preset", "gap") if reading.get(key)]
+        alike[", ".join(facts)].append(file["file"])
+    for facts_of_all, (first, *others) in alike.items():
+        names = f"{first} and {len(others):,} more" if others else first
+        yield f"{names}: {facts_of_all}"

@@ -7,17 +7,23 @@ from sessrec.errors import SessrecError
 
 # The first name of each role is its standard one. Case, spaces and punctuation do not count.
 _NAMES = {
-    "session": "session_id session sid visit_id visit user_session session_key ga_session_id",
-    "user": "user_id user uid visitor_id visitor customer_id customer client_id user_pseudo_id",
+    "session": "session_id session sid visit_id visit user_session session_key ga_session_id "
+    "user_session_id domain_sessionid idvisit",
+    "user": "user_id user uid visitor_id visitor customer_id customer client_id user_pseudo_id "
+    "anonymous_id anon_id device_id cookie_id browser_id distinct_id domain_userid "
+    "full_visitor_id idvisitor",
     "item": "item_id item product_id product sku article_id article iid aid movie_id track_id",
     "time": "time timestamp ts datetime event_time event_timestamp created_at clicked_at "
     "date event_date day",
     "order": "position timeframe step seq sequence",
     "split": "split",
-    "event": "event event_type event_name action behavior type",
-    "name": "name title item_name product_name",
-    "category": "category category_name genre category_id",
+    "event": "event event_type event_name action behavior type action_type behavior_type "
+    "event_action interaction_type",
+    "name": "name title item_name product_name movie_title",
+    "category": "category category_name genre category_id item_category categories class",
 }
+# In a record, these mean the same as outside. Its `position` or `type` would be the item's.
+_NESTED_ROLES = ("session", "user", "item")
 HEAD_ROWS = 100  # Among which a header is looked for.
 
 _DATE_ONLY = {"date", "eventdate", "day"}
@@ -26,10 +32,10 @@ _DATE_ONLY = {"date", "eventdate", "day"}
 def plain(name: object) -> str:
     """Without what does not count, such as RecBole's type after a colon.
 
-    >>> plain(" Item-ID "), plain("user_id:token")
-    ('itemid', 'userid')
+    >>> plain(" Item-ID "), plain("user_id:token"), plain("title:token_seq")
+    ('itemid', 'userid', 'title')
     """
-    return re.sub(r":(token|float)$|[\W_]", "", str(name).strip().lower())
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", str(name).strip().lower())
 
 
 _KNOWN = {role: [plain(name) for name in names.split()] for role, names in _NAMES.items()}
@@ -48,16 +54,23 @@ def header_row(rows: Sequence[Sequence[object]]) -> int:
     return next(named, full[0] if full else 0)
 
 
+def candidates(headers: Sequence[str], role: str) -> dict[int, str]:
+    """Each column that has a name of the role, and that name. Failing those, fields of records."""
+    names = [plain(header) for header in headers]
+    if role in _NESTED_ROLES and not set(names) & set(_KNOWN[role]):
+        names = [plain(header.rpartition(".")[2]) for header in headers]
+    return {at: name for at, name in enumerate(names) if name in _KNOWN[role]}
+
+
 def recognized(headers: Sequence[str], role: str) -> list[int]:
-    """The columns that may have the role. Only a standard name outranks another name."""
-    found = [at for at, header in enumerate(headers) if plain(header) in _KNOWN[role]]
-    ranks = {at: _rank(plain(headers[at]), role) for at in found}
-    return [at for at in found if ranks[at] == min(ranks.values())]
+    """The columns that fit the role best. Only a standard name outranks another name."""
+    ranks = {at: _rank(name, role) for at, name in candidates(headers, role).items()}
+    return [at for at, rank in ranks.items() if rank == min(ranks.values())]
 
 
 def _rank(name: str, role: str) -> int:
-    """An id goes before a name, except for categories, and a time before a date."""
-    if role == "category":
+    """An id goes before a name, except in a catalog, and a time before a date."""
+    if role in ("category", "name"):
         return _KNOWN[role].index(name)
     return 0 if name == _KNOWN[role][0] else 1 if name.endswith("id") else 2 + (name in _DATE_ONLY)
 
@@ -68,7 +81,16 @@ def other_time_column(headers: Sequence[str], column: int) -> str | None:
 
 
 def date_column(headers: Sequence[str]) -> int | None:
-    return next((at for at, header in enumerate(headers) if plain(header) in _DATE_ONLY), None)
+    return next((at for at, header in enumerate(headers) if is_date_header(header)), None)
+
+
+def is_date_header(header: str) -> bool:
+    return plain(header) in _DATE_ONLY
+
+
+def place_of(headers: Sequence[str], name: str) -> int | None:
+    """The first column of this name, however it is spelled."""
+    return next((at for at, header in enumerate(headers) if plain(header) == plain(name)), None)
 
 
 def find(source: str, headers: Sequence[str], role: str, named: str | None) -> int | None:
@@ -94,5 +116,12 @@ def find(source: str, headers: Sequence[str], role: str, named: str | None) -> i
 
 
 def missing(source: str, headers: Sequence[str], wanted: str, remedy: str) -> SessrecError:
+    """The error for a column that is not there, or for the likelier cause of that."""
     present = ", ".join(repr(header[:40]) for header in headers[:30])
+    has_names = any(plain(header) in _ALL_KNOWN for header in headers)
+    if not has_names and any(re.fullmatch(r"\d[\d.,:/TZ +-]*", header) for header in headers):
+        return SessrecError(
+            f"{source} has no header: its first row is {present}. "
+            "Add a first line that names the columns, such as session_id,item_id,time."
+        )
     return SessrecError(f"{source} has no column {wanted!r}, only {present}. {remedy}")

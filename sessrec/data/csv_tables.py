@@ -9,13 +9,13 @@ from pathlib import Path
 import duckdb
 
 from sessrec.data.columns import HEAD_ROWS, header_row, is_item_header
+from sessrec.data.limits import LONGEST_LINE
 from sessrec.data.sql import quoted, scan, text_columns
-from sessrec.data.tables import Table, empty
+from sessrec.data.tables import EmptyFileError, Table
+from sessrec.data.text_files import Text
 from sessrec.errors import SessrecError
 
 _SEPARATORS = ",;\t| "
-_QUOTE = quoted('"')
-_LONGEST_LINE = 2**16
 _MOST_REJECTED = 10_000
 # A line of spaces is no fault, unless there are so many that they could hide one.
 _FIRST_REJECTED = f"""
@@ -63,34 +63,57 @@ class CsvTable(Table):
 
 
 def csv_table(
-    name: str, database: duckdb.DuckDBPyConnection, path: Path, lines: int, headers: Sequence[str]
+    name: str, database: duckdb.DuckDBPyConnection, text: Text, headers: Sequence[str]
 ) -> CsvTable:
-    """`path` is UTF-8, of so many `lines`. The `headers` are for a file that has none."""
-    separator, header, skipped = _layout(path)
+    """The `headers` are for a file that has none."""
+    if text.longest_line > LONGEST_LINE:
+        raise SessrecError(
+            f"{name} has a line of {text.longest_line:,} characters, and the limit is "
+            f"{LONGEST_LINE:,}. Shorten or delete it, or give the log as Parquet."
+        )
+    separator, header, skipped = _layout(text.path)
     if headers and not any(map(is_item_header, header)):
         header, skipped = list(headers), 0
     if not header:
-        raise empty(name)
+        raise EmptyFileError(name)
+    is_raw = separator == "\t" and text.has_quotes and _is_raw_tsv(database, text.path, skipped)
+    quote = quoted("" if is_raw else '"')
     rows = scan(
         "read_csv",
-        path,
+        text.path,
         text_columns([f"c{at}" for at in range(len(header))]),
         f"auto_detect = false, header = false, skip = {skipped}",
-        f"delim = {quoted(separator)}, quote = {_QUOTE}, escape = {_QUOTE}",
+        f"delim = {quoted(separator)}, quote = {quote}, escape = {quote}",
         f"store_rejects = true, rejects_limit = {_MOST_REJECTED}",  # To name a ragged row.
     )
     cells, facts = [cell.strip() for cell in header], {"separator": separator}
-    return CsvTable(name, database, cells, rows, facts=facts, lines=lines - skipped)
+    return CsvTable(name, database, cells, rows, facts=facts, lines=text.lines - skipped)
+
+
+def _is_raw_tsv(database: duckdb.DuckDBPyConnection, path: Path, skipped: int) -> bool:
+    """Whether quotes are plain characters, as most writers of TSV have them.
+
+    They are if all lines have equally many tabs, and a quote stands where CSV would have none.
+    """
+    options = f"auto_detect = false, header = false, skip = {skipped}, quote = '', escape = ''"
+    lines = scan("read_csv", path, text_columns(["line"]), options, "delim = '\x01'")
+    cell = r"""("([^"\t]|""|\\")*"|[^"\t]*)"""
+    query = f"""
+        SELECT count(DISTINCT length(line) - length(replace(line, '\t', ''))) = 1
+           AND bool_or(NOT regexp_full_match(line, '{cell}(\t{cell})*'))
+        FROM {lines} WHERE trim(line) <> ''"""
+    return bool(database.sql(query).fetchall()[0][0])
 
 
 def _layout(path: Path) -> tuple[str, list[str], int]:
     """The separator, the header, and the lines before the data.
 
-    A sniffer goes by equal rows alone, so a title or a ragged row makes it skip or join rows
-    unseen. This goes first by which separator gives a header with the items' column.
+    DuckDB's sniffer goes by equal rows alone, so a title or a ragged row makes it skip or join
+    rows unseen. This goes first by which separator gives a header with the items' column.
     """
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     with path.open(encoding="utf-8") as file:
-        lines = list(itertools.islice(iter(lambda: file.readline(_LONGEST_LINE), ""), HEAD_ROWS))
+        lines = list(itertools.islice(file, HEAD_ROWS))
     choices = []
     for separator in _SEPARATORS:
         reader = csv.reader(lines, delimiter=separator)

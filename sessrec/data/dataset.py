@@ -31,6 +31,13 @@ class Dataset:
     simulated: bool = False
     dropped: dict[str, int] = field(default_factory=dict)
     reading: dict[str, Any] = field(default_factory=dict)  # How its files were understood.
+    # The catalog's rows for items that the log lacks, which a later log may bring.
+    spare_catalog: pd.DataFrame | None = None
+
+    @property
+    def latest(self) -> float:
+        """The log's end, but for sessions added with a clock that may be wrong."""
+        return float(self.reading.get("latest", self.sessions.ended[-1]))
 
     @once
     def train(self) -> Sessions:

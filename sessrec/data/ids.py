@@ -1,7 +1,9 @@
 """Columns of ids and other labels, held as numbers and their distinct values."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sessrec.data.arrays import Codes, Flags, Ints
-
-LONGEST_ID = 2000
-MOST_COUNTED = 100
+from sessrec.data.id_spellings import ROUNDED, without_point_zero
+from sessrec.data.limits import LONGEST_ID
 
 _MOST_DIGITS = 18
+
+
+class Numbered(NamedTuple):
+    """A whole column of ids."""
+
+    codes: Codes  # [rows] places in `ids`
+    ids: "pd.Index[str]"
 
 
 class Texts:
@@ -36,16 +44,13 @@ class Texts:
     def damaged(self) -> Flags:
         """Too long for an id, or rounded by a spreadsheet to such as 4.00638E+12."""
         is_long = pc.greater(pc.utf8_length(self.distinct), LONGEST_ID)
-        return self._where(
-            pc.or_(is_long, pc.match_substring_regex(self.distinct, r"^\d[.,]\d+E\+\d\d$"))
-        )
+        return self._where(pc.or_(is_long, pc.match_substring_regex(self.distinct, ROUNDED)))
 
-    def counts(self) -> Counter[str]:
-        counted: Counter[str] = Counter()
-        for text, count in zip(
-            self.distinct[:MOST_COUNTED].to_pylist(), np.bincount(self.codes).tolist(), strict=False
-        ):
-            counted[text] += count
+    def counts(self, rows: Flags, most: int) -> Counter[str]:
+        """How often the `most` frequent texts occur in these rows."""
+        counts, counted = np.bincount(self.codes[rows]), Counter[str]()
+        for code in np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]:
+            counted[self.distinct[code].as_py()] += int(counts[code])
         return counted
 
 
@@ -55,10 +60,9 @@ class Numbers:
     def __init__(self, values: Ints) -> None:
         self.values = values
 
-    def among(self, wanted: Sequence[str]) -> Flags:
-        return np.isin(
-            self.values, [int(word) for word in wanted if word.isdecimal() and word.isascii()]
-        )
+    def among(self, wanted: Sequence[str], any_case: bool = False) -> Flags:
+        plain = [word for word in wanted if re.fullmatch("0|[1-9][0-9]{,17}", word)]
+        return np.isin(self.values, [int(word) for word in plain])
 
     def damaged(self) -> Flags:
         return np.zeros(len(self.values), bool)
@@ -90,20 +94,29 @@ class Ids:
             batch.values = batch.values[keep]
         self._batches.append(batch)
 
-    def numbered(self) -> "tuple[Codes, pd.Index[str]]":
+    def numbered(self) -> Numbered:
         batches, self._batches = self._batches, []
         numbers = [
             batch.values for batch in batches if isinstance(batch, Numbers) and len(batch.values)
         ]
         if all(isinstance(batch, Numbers) for batch in batches):
             codes, distinct = _number_numbers(numbers)
-        else:
-            texts = [
-                b if isinstance(b, Texts) else Texts(pa.array(b.values).cast(pa.large_string()))
-                for b in batches
-            ]
-            codes, distinct = _number_texts(texts)
-        return codes, pd.Index(pd.array(distinct.cast(pa.large_string()), "string[pyarrow]"))
+            return Numbered(codes, _as_index(distinct))
+        texts = [
+            b if isinstance(b, Texts) else Texts(pa.array(b.values).cast(pa.large_string()))
+            for b in batches
+        ]
+        codes, distinct = _number_texts(texts)
+        written = _as_index(distinct)
+        if (ids := without_point_zero(written)) is written:
+            return Numbered(codes, ids)
+        merged = ids.unique()
+        return Numbered(merged.get_indexer(ids).astype(np.int32)[codes], merged)
+
+
+def _as_index(ids: pa.Array) -> "pd.Index[str]":
+    index: pd.Index[str] = pd.Index(pd.array(ids.cast(pa.large_string()), "string[pyarrow]"))
+    return index
 
 
 def _number_numbers(batches: list[Ints]) -> tuple[Codes, pa.Array]:

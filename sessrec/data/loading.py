@@ -2,26 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import astuple, fields, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from sessrec.data.dataset import Dataset
+from sessrec.data.later import Earlier
 from sessrec.data.options import Cleaning, Reading
+from sessrec.data.paths import files_in, splits_of
 from sessrec.data.preparing import prepare, prepare_as_papers
 from sessrec.data.presets import preset_of
 from sessrec.data.reading import read_clicks
 from sessrec.data.sieve import Sieve
 from sessrec.data.tables import Source
+from sessrec.data.vocabulary import Vocabulary
 from sessrec.errors import SessrecError
 
 Log = Source | Iterable[Source]
 
 
-def _sources(log: Log) -> list[Source]:
-    return [log] if isinstance(log, str | Path | pd.DataFrame) else list(log)
+def _files(log: Log) -> list[Source]:
+    return files_in([log] if isinstance(log, str | Path | pd.DataFrame) else list(log))
 
 
 def _choices(given: Mapping[str, Any], preset: Mapping[str, Any]) -> tuple[Reading, Cleaning]:
@@ -32,7 +35,7 @@ def _choices(given: Mapping[str, Any], preset: Mapping[str, Any]) -> tuple[Readi
             f"There is no option {unknown[0]!r}. Use: {', '.join(sorted(reading | cleaning))}."
         )
     if isinstance(options.get("events"), str):
-        options["events"] = options["events"].split(",")
+        options["events"] = [kind for kind in options["events"].split(",") if kind.strip()]
     how = Reading(**{key: options[key] for key in reading & set(options)})
     rules = Cleaning(**{key: options[key] for key in cleaning & set(options)})
     return how, rules
@@ -56,9 +59,12 @@ def load_log(
     """Read, cut, filter and split. `options` are the fields of `Reading` and `Cleaning`."""
     chosen = preset_of(preset)
     how, rules = _choices(options, chosen.options)
-    sources, describe = chosen.files(_sources(log), catalog, how.encoding)
-    sieve = Sieve(read_clicks(sources, how, chosen.opener), rules, chosen.one_time)
-    sieve.reading["preset"] = preset
+    files, describe = chosen.files(_files(log), catalog, how.encoding)
+    splits = splits_of(files, chosen.is_always_split) if how.split is None else None
+    clicks = read_clicks(files, how, chosen.opener, splits)
+    sieve = Sieve(clicks, rules, chosen.one_time, is_published=bool(preset))
+    del clicks  # It may fill much of the memory.
+    sieve.reading["preset"] = sieve.reading["options"]["preset"] = preset
     sieve.reading["notices"] += [chosen.notice] if chosen.notice else []
     items = describe(sieve.item_ids)
     if chosen.latest_share:
@@ -67,9 +73,22 @@ def load_log(
 
 
 @_interruptible()
-def load_sessions(log: Log, **options: Any) -> Dataset:
-    """Every session as it is: nothing is filtered, and only a split column holds any out."""
-    how, rules = _choices(options, {})
-    if rules != Cleaning():
+def load_sessions(log: Log, like: Dataset | None = None, **options: Any) -> Dataset:
+    """Every session of a log, read as the dataset that it is `like` unless `options` differ.
+
+    Nothing is filtered but for repeats, and only a given split holds any out.
+    """
+    earlier = Earlier() if like is None else Earlier.of(like)
+    how, rules = _choices(options, {"collapse_repeats": earlier.options.get("collapse_repeats")})
+    if any(astuple(replace(rules, collapse_repeats=None))):
         raise SessrecError("Filters and test_days only apply to an import. Leave them out.")
-    return Sieve(read_clicks(_sources(log), how), rules).dataset(None)
+    files, preset = _files(log), earlier.options.get("preset")
+    chosen, splits = preset_of(preset), splits_of(files) if how.split is None else None
+    clicks = read_clicks(files, how, chosen.later_opener or chosen.opener, splits, earlier)
+    sieve = Sieve(clicks, rules, chosen.one_time, is_published=bool(preset))
+    sieve.drop_repeats()
+    sessions = sieve.dataset(None)
+    if like is None:
+        return sessions
+    ids = like.items.spelled(pd.Index(sessions.items.table["item_id"]), "The log")
+    return replace(sessions, items=Vocabulary(sessions.items.table.assign(item_id=ids)))

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from sessrec.data.arrays import Flags, Ints
+from sessrec.data.catalogs import check_overlap
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Sessions
 from sessrec.data.vocabulary import Vocabulary
-from sessrec.errors import SessrecError
 
 
 def numbered(
@@ -27,6 +27,7 @@ def numbered(
     ranked = present[np.argsort(-popularity[present], kind="stable")]
     renumbered = np.zeros(len(item_ids), np.int64)
     renumbered[ranked] = np.arange(len(ranked))
+    ids = item_ids[ranked]
     return Dataset(
         Sessions(
             renumbered[sessions.items],
@@ -37,8 +38,9 @@ def numbered(
         ),
         session_ids[sessions.numbers],
         is_test[sessions.numbers],
-        _vocabulary(item_ids[ranked], popularity[ranked], catalog),
+        _vocabulary(ids, popularity[ranked], catalog),
         timed,
+        spare_catalog=None if catalog is None else catalog[~catalog["item_id"].isin(ids)],
     )
 
 
@@ -54,12 +56,8 @@ def _vocabulary(
 ) -> Vocabulary:
     table = pd.DataFrame({"item_id": ids})
     if catalog is not None:
-        table = table.merge(catalog, how="left", on="item_id", indicator="found_in")
-        if (table["found_in"] == "left_only").all():
-            raise SessrecError(
-                f"The catalog has none of the log's items, such as {ids[0]!r}. "
-                "Check that its item_id column uses the same ids."
-            )
+        check_overlap(catalog, ids)
+        table = table.merge(catalog, how="left", on="item_id")
     table = table.reindex(columns=["item_id", "name", "category"]).astype("string")
     table = table.fillna({"name": table["item_id"], "category": ""})
     return Vocabulary(table.assign(train_clicks=train_clicks))

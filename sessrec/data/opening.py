@@ -18,6 +18,7 @@ from pyarrow import ArrowException
 from sessrec.data import typed_tables
 from sessrec.data.csv_tables import csv_table
 from sessrec.data.scratch import scratch_folder
+from sessrec.data.sheets import sheet_table
 from sessrec.data.sql import database
 from sessrec.data.tables import Source, Table
 from sessrec.data.text_files import copy_as_utf8, format_suffix
@@ -46,23 +47,22 @@ def opened(
         elif (suffix := format_suffix(path := Path(source))) in _PARQUET:
             yield typed_tables.parquet_table(name, connection, path, copy)
         elif suffix in _SHEETS:
-            yield typed_tables.sheet_table(name, connection, path)
+            yield sheet_table(name, connection, path)
         else:
-            encoding, lines = copy_as_utf8(path, copy, encoding)
+            text = copy_as_utf8(path, copy, encoding)
             table = (
                 typed_tables.json_table(name, connection, copy)
                 if suffix in _JSON
-                else csv_table(name, connection, copy, lines, headers)
+                else csv_table(name, connection, text, headers)
             )
-            table.facts = {"encoding": encoding, **table.facts}
+            table.facts = {"encoding": text.encoding, **table.facts}
             yield table
 
 
 def lines_of(path: str | Path) -> list[str]:
     """Of a text file that is no table."""
     with _scratch(path) as (_, _, copy):
-        copy_as_utf8(Path(path), copy, None)
-        return copy.read_text("utf-8").splitlines()
+        return copy_as_utf8(Path(path), copy, None).path.read_text("utf-8").splitlines()
 
 
 @contextmanager

@@ -11,8 +11,13 @@ _UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 _LEAST = {"test_days": 1e-9, "min_item_count": 1, "min_session_length": 2, "max_session_length": 2}
 
 
+ROLES = ("session", "user", "item", "time", "order", "split", "event")
+
+
 @dataclass(frozen=True)
 class Reading:
+    """How to read a log. What is None is recognized, or taken from an earlier import."""
+
     # The columns, where their names are not recognized. An empty name leaves one out.
     session: str | None = None
     user: str | None = None
@@ -22,13 +27,13 @@ class Reading:
     split: str | None = None
     event: str | None = None
 
-    events: Sequence[str] = ()  # The event types to keep; by default, all.
+    events: Sequence[str] | None = None  # The event types to keep. None of them means all.
     gap: str | None = None  # The idle time after which a new session begins, such as 30m.
     time_format: str | None = None
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        if self.gap is not None:
+        if self.gap:
             gap_seconds(self.gap)
 
 
@@ -38,7 +43,7 @@ class Cleaning:
     min_item_count: int | None = None
     min_session_length: int | None = None
     max_session_length: int | None = None
-    collapse_repeats: bool = False
+    collapse_repeats: bool | None = None
 
     def __post_init__(self) -> None:
         for key, least in _LEAST.items():

@@ -1,14 +1,17 @@
 """From clicks in file order to sessions in the order of their ends."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sessrec.data import duplicates
 from sessrec.data.arrays import Codes, Flags, Ints, side_by_side, slices
+from sessrec.data.clicks import Clicks
+from sessrec.data.ids import Numbered
 from sessrec.data.options import gap_seconds
-from sessrec.data.reading import Clicks
 from sessrec.data.sessions import Sessions
 from sessrec.errors import SessrecError
 
@@ -20,44 +23,56 @@ class Ordered(NamedTuple):
     sessions: Sessions  # Whose `numbers` are places in the two below.
     ids: "pd.Index[str]"
     is_test: Flags | None
+    duplicates: int  # Rows that were sent twice, and are left out.
 
 
-def in_order(clicks: Clicks, one_time: bool = False) -> Ordered:
+def in_order(clicks: Clicks, one_time: bool = False, is_published: bool = False) -> Ordered:
     """Sessions go by their end, and clicks by position, then time. Ties keep file order.
 
-    With `one_time`, all of a session's clicks take the time of its last row. The arrays of
-    `clicks` are replaced on the way, so that the largest logs are never in memory twice.
+    With `one_time`, all of a session's clicks take the time of its last row. In a log that
+    `is_published`, equal rows of one file stay, as its publisher counts them. The times of
+    `clicks` are taken away, so that the largest logs are never in memory twice.
     """
-    if clicks.gap:
-        _cut_at_gaps(clicks, gap_seconds(clicks.gap))
-    codes, count = clicks.visitors, len(clicks.visitor_ids)
-    last_rows = np.full(count, -1, np.int32)
+    if clicks.how.gap:
+        _cut_at_gaps(clicks, gap_seconds(clicks.how.gap))
+    (codes, ids), times, clicks.times = clicks.visitors, clicks.times, None
+    last_rows = np.full(len(ids), -1, np.int32)
     np.maximum.at(last_rows, codes, np.arange(len(codes), dtype=np.int32))
     is_test = None if clicks.is_test is None else _given_split(clicks, clicks.is_test, last_rows)
-    ended = np.full(count, -np.inf)
-    if clicks.times is None:  # Wherever the file lists them, test sessions come after training.
-        by_end = _by_rank(np.zeros(count, bool) if is_test is None else is_test, last_rows)
-        ended[by_end] = np.arange(len(by_end))
-        clicks.times = ended[codes]
-    else:
-        if one_time:
-            clicks.times = clicks.times[last_rows][codes]
-        np.maximum.at(ended, codes, clicks.times)
-        by_end = _by_rank(np.unique(ended, return_inverse=True)[1], last_rows)
-    places = np.zeros(count, np.int32)
+    is_timed, ended = times is not None, np.full(len(ids), -np.inf)
+    if times is None:  # Wherever the file lists them, test sessions come after training.
+        times = np.zeros(len(codes)) if is_test is None else is_test[codes].astype(np.float64)
+    elif one_time:
+        times = times[last_rows][codes]
+    np.maximum.at(ended, codes, times)
+    ranks = np.unique(ended, return_inverse=True)[1]
+    by_end = _by_rank(ranks, last_rows)
+    places = np.zeros(len(ids), np.int32)
     places[by_end] = np.arange(len(by_end))
     rows, offsets = _grouped(places[codes])
-    columns: list[NDArray[Any]] = [clicks.items, clicks.times]
-    columns += [] if clicks.order is None else [clicks.order]
-    columns = side_by_side(lambda column: column[rows], *columns)
-    clicks.items, clicks.times = columns[0], None  # The sessions alone are to hold the times.
-    _sort_within(offsets, columns)
-    items = clicks.items.astype(np.int64)
-    sessions = Sessions(items, columns[1], offsets, ended[by_end], by_end)
-    return Ordered(sessions, clicks.visitor_ids, is_test)
+    keys = [times] if clicks.order is None else [times, clicks.order]
+    keys, times = side_by_side(lambda key: key[rows], *keys), None
+    _sort_within(offsets, [rows, *keys])
+    items = clicks.items.codes[rows].astype(np.int64)
+    sessions = Sessions(items, keys[0], offsets, ended[by_end], by_end)
+
+    is_tied = duplicates.tied_with_previous(offsets, keys)
+    is_exact = not is_published and duplicates.times_are_exact(sessions, is_tied)
+    kinds = [clicks.items.codes] + ([] if clicks.events is None else [clicks.events])
+    is_copy = duplicates.sent_twice(is_tied, rows, kinds, clicks.file_starts, is_exact)
+    if is_copy.any():
+        sessions = sessions.keep_clicks(~is_copy)
+        # A copy must not make its session the more recent of two that end together.
+        last_rows[by_end] = np.maximum.reduceat(rows[~is_copy], sessions.offsets[:-1])
+        if ((again := places[_by_rank(ranks, last_rows)]) != np.arange(len(sessions))).any():
+            sessions = sessions[again.astype(np.int64)]
+    if not is_timed:
+        ordinals = np.arange(len(sessions), dtype=np.float64)
+        sessions = replace(sessions, times=np.repeat(ordinals, sessions.lengths), ended=ordinals)
+    return Ordered(sessions, ids, is_test, int(is_copy.sum()))
 
 
-def _by_rank(ranks: Ints | Flags, last_rows: Codes) -> Ints:
+def _by_rank(ranks: Ints, last_rows: Codes) -> Ints:
     """The sessions that have clicks, by rank and then by their last row."""
     order = np.argsort(np.left_shift(ranks, _ROW_BITS, dtype=np.int64) | last_rows)
     return order[np.count_nonzero(last_rows < 0) :]
@@ -100,23 +115,26 @@ def _sort_within(offsets: Ints, columns: list[NDArray[Any]]) -> None:
 def _cut_at_gaps(clicks: Clicks, gap: float) -> None:
     """Replace visitors by their sessions, each named by its visitor and its first second."""
     assert clicks.times is not None
-    rows, offsets = _grouped(clicks.visitors)
+    codes, ids = clicks.visitors
+    rows, offsets = _grouped(codes)
     times = clicks.times[rows]
     _sort_within(offsets, [rows, times])
     is_first = np.append(True, np.diff(times) > gap)
     is_first[offsets[:-1]] = True
     seconds = pd.Index(np.floor(times[is_first]).astype(np.int64)).astype("int64[pyarrow]")
-    visitors = clicks.visitor_ids[clicks.visitors[rows[is_first]]]
-    clicks.visitor_ids = visitors + "@" + seconds.astype("string[pyarrow]")
-    clicks.visitors[rows] = np.cumsum(is_first, dtype=np.int32) - 1
+    names = ids[codes[rows[is_first]]] + "@" + seconds.astype("string[pyarrow]")
+    codes[rows] = np.cumsum(is_first, dtype=np.int32) - 1
+    clicks.visitors = Numbered(codes, names)
 
 
 def _given_split(clicks: Clicks, click_is_test: Flags, last_rows: Codes) -> Flags:
     is_test = click_is_test[last_rows]
-    mixed = clicks.visitors[is_test[clicks.visitors] != click_is_test]
+    codes, ids = clicks.visitors
+    mixed = codes[is_test[codes] != click_is_test]
     if len(mixed):
         raise SessrecError(
-            f"Session {clicks.visitor_ids[mixed[0]]!r} has rows in both train and test. "
-            "Put each session on one side, and give different sessions different ids."
+            f"Session {ids[mixed[0]]!r} has rows in both train and test. "
+            "Put each session on one side, and give different sessions different ids. "
+            "Or split by time with --split ''."
         )
     return is_test

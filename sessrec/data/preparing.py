@@ -1,41 +1,79 @@
 """Filter sessions and split them into training and test: our way, and the papers'."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pandas as pd
 
-from sessrec.data.arrays import Flags, Floats
+from sessrec.data import clocks
+from sessrec.data.arrays import Flags
 from sessrec.data.dataset import Dataset, hold_out_latest
 from sessrec.data.numbering import numbered
-from sessrec.data.options import Cleaning
 from sessrec.data.sieve import Sieve
+from sessrec.data.splitting import split_by_time
 from sessrec.data.times import DAY
 from sessrec.errors import SessrecError
 
-_TEST_SHARE = 0.1
-_LONGEST_DEFAULT_TEST = 7 * DAY
+_FEWEST_REUSED_IDS = 10
+_SHORTEST_ROBOT, _ROBOT_FACTOR = 100, 10
 
 
 def prepare(sieve: Sieve, catalog: pd.DataFrame | None = None) -> Dataset:
     """Split by time, and count items' clicks in the training period only."""
     rules = sieve.rules
     if sieve.is_prepared:
-        if rules != Cleaning():
+        if any(astuple(rules)):
             raise SessrecError(
-                "This log has a split column, so it is taken as prepared. "
-                "Leave out the filters and --test-days, or ignore that column with --split ''."
+                "This log comes with its split, so it is taken as prepared. "
+                "Leave out the filters and --test-days, or split it by time with --split ''."
             )
+        _drop_strays(sieve)
         return sieve.dataset(catalog)
     sieve.drop_unwanted()
-    sieve.is_test[sieve.sessions.numbers] = _split_by_time(
-        sieve.sessions.ended, sieve.timed, rules.test_days
-    )
+    _drop_strays(sieve)
+    if sieve.timed and not (sieve.how.session or sieve.how.gap):
+        _check_ids_are_visits(sieve)
+    is_test = split_by_time(sieve.sessions.ended, sieve.timed, rules.test_days)
+    if rules.max_session_length is None:
+        _check_no_robots(sieve, is_test)
+    sieve.is_test[sieve.sessions.numbers] = is_test
     if (least := rules.min_item_count or 1) > 1:
         sieve.drop_rare_items(
             sieve.train_clicks(), least, f"item with under {least} training clicks"
         )
     return sieve.dataset(catalog)
+
+
+def _drop_strays(sieve: Sieve) -> None:
+    """A given test set may lie as far ahead as it likes."""
+    if sieve.timed:
+        is_stray = ~sieve.is_test[sieve.sessions.numbers]
+        is_stray[is_stray] = clocks.is_stray(sieve.sessions.ended[is_stray])
+        sieve.drop_sessions(is_stray, clocks.REASON)
+
+
+def _check_ids_are_visits(sieve: Sieve) -> None:
+    """Some logs number their sessions anew each day, and some call a cookie a session."""
+    if clocks.pause_for_long(sieve.sessions, _FEWEST_REUSED_IDS):
+        name = sieve.reading["files"][0]["columns"]["session"]
+        raise SessrecError(
+            f"Many sessions of column {name!r} pause for over {clocks.LONG_PAUSE / 3600:g} hours, "
+            "so its ids may be users', or be used again. Cut them at idle gaps with --gap 30m, "
+            f"or keep them whole with --session {name}."
+        )
+
+
+def _check_no_robots(sieve: Sieve, is_test: Flags) -> None:
+    """Every click is an example, so a few endless sessions can decide all metrics."""
+    lengths, tested = sieve.sessions.lengths, sieve.sessions.lengths[is_test]
+    usual = max(_SHORTEST_ROBOT, _ROBOT_FACTOR * int(np.quantile(lengths, 0.9, method="lower")))
+    if (robots := tested[tested > usual]).sum() > tested.sum() / 3:
+        name = sieve.ids[sieve.sessions.numbers[is_test][tested.argmax()]]
+        raise SessrecError(
+            f"{robots.sum() / tested.sum():.0%} of the test clicks are in sessions so long that "
+            f"they may be robots', such as {name!r} with {tested.max():,}. Drop them with "
+            f"--max-session-length {usual}, or keep them with --max-session-length {lengths.max()}."
+        )
 
 
 def prepare_as_papers(sieve: Sieve, catalog: pd.DataFrame | None, latest_share: float) -> Dataset:
@@ -74,22 +112,3 @@ def validation_split(dataset: Dataset) -> Dataset:
     sessions = replace(dataset.train, items=codes[dataset.train.items])
     split = numbered(sessions, dataset.session_ids, is_held_out, item_ids, catalog, dataset.timed)
     return replace(split, simulated=dataset.simulated)
-
-
-def _split_by_time(ended: Floats, timed: bool, test_days: float | None) -> Flags:
-    end = float(ended[-1])
-    if test_days is not None:
-        if not timed:
-            raise SessrecError("--test-days needs times. Name their column with --time.")
-        return ended > end - test_days * DAY
-    # By count, and from nearly the last session, so that stray dates cannot move the cut.
-    last_trained = max(0, len(ended) - 1 - max(1, int(len(ended) * _TEST_SHARE)))
-    cut = float(ended[last_trained])
-    if timed:
-        nearly_last = ended[max(0, len(ended) - 2 - len(ended) // 200)]
-        cut = max(cut, float(nearly_last) - _LONGEST_DEFAULT_TEST)
-    if cut < end:
-        return ended > cut
-    if ended[0] < cut:
-        return ended >= cut
-    return np.arange(len(ended)) > last_trained

@@ -16,11 +16,13 @@ class Preset(NamedTuple):
     opener: Opener = opened
     latest_share: float | None = None  # Of the training examples, under the papers' filters.
     one_time: bool = False
+    is_always_split: bool = False  # Whether even a single file has its side in its name.
+    later_opener: Opener | None = None  # For later logs, if the first takes no ordinary one.
     notice: str | None = None
     files: Callable[[list[Source], Source | None, str | None], Files] = given_files
 
 
-_DIGINETICA = {"time": "eventdate", "split": ""}
+_DIGINETICA = {"time": "eventdate", "split": "", "user": ""}
 
 PRESETS = {
     "diginetica": Preset({**_DIGINETICA, "order": "timeframe"}, latest_share=1, one_time=True),
@@ -35,8 +37,13 @@ PRESETS = {
     "retailrocket": Preset({"user": "visitorid", "events": ["view"], "split": ""}, latest_share=1),
     "otto": Preset({"events": ["clicks"]}, publishers.otto),
     "recbole": Preset({}, publishers.recbole),
-    "session-rec": Preset({}, publishers.session_rec),
-    "wikispeedia": Preset({}, publishers.wikispeedia, files=publishers.wikispeedia_files),
+    "session-rec": Preset({}, is_always_split=True),
+    "wikispeedia": Preset(
+        {},
+        publishers.wikispeedia,
+        later_opener=publishers.wikispeedia_or_table,
+        files=publishers.wikispeedia_files,
+    ),
 }
 
 

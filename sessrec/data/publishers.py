@@ -1,6 +1,5 @@
 """Files whose publishers gave them a shape of their own, as tables with a row for each click."""
 
-import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -17,6 +16,7 @@ from sessrec.data.tables import Source, Table
 from sessrec.errors import SessrecError
 
 _SUBJECTS = "categories.tsv"  # Wikispeedia's catalog.
+_RECBOLE_SESSIONS = ["session_id:token", "item_id:token", "timestamp:float"]
 
 
 def yoochoose(source: Source, encoding: str | None) -> AbstractContextManager[Table]:
@@ -47,18 +47,26 @@ def recbole(source: Source, encoding: str | None) -> Iterator[Table]:
                 f"{table.name} holds prefixes, not clicks. Import the file that they came from."
             )
         if not columns.recognized(table.headers, "session"):
-            table.aliases["session"] = "user_id"
+            users = columns.recognized(table.headers, "user")
+            table.session_column = table.headers[users[0]] if users else None
+        elif (
+            "diginetica" in Path(table.name).name.lower() and table.headers[:3] == _RECBOLE_SESSIONS
+        ):
+            _times_as_order(table)
         yield table
 
 
-@contextmanager
-def session_rec(source: Source, encoding: str | None) -> Iterator[Table]:
-    """Its prepared files say in their names which split they are."""
-    with opened(source, encoding) as table:
-        if split := re.search(r"_(train|test)(?:_full)?\b", Path(table.name).name):
-            table.rows = f"(SELECT *, '{split[1]}' AS c{len(table.headers)} FROM {table.rows})"
-            table.headers.append("split")
-        yield table
+def _times_as_order(table: Table) -> None:
+    """RecBole's Diginetica adds up to 1.2 million milliseconds to a day's seconds.
+
+    So its times put a session's clicks in order, and sessions to within two weeks, but no more.
+    """
+    first_time = "min(TRY_CAST(c2 AS DOUBLE)) OVER (PARTITION BY c0)"
+    table.rows = f"(SELECT c0, c1, c2 FROM {table.rows} ORDER BY {first_time}, c0, c2, c1)"
+    table.headers = [*table.headers[:2], "position"]
+    table.facts["times"] = (
+        "none: its timestamps mix seconds and milliseconds, and give only an order"
+    )
 
 
 def _commented(source: Source, least_cells: int) -> Iterator[tuple[int, list[str]]]:
@@ -89,6 +97,11 @@ def wikispeedia(source: Source, encoding: str | None) -> Iterator[Table]:
     with opened(pd.DataFrame(rows, columns=["session_id", "item_id", "time", "position"])) as table:
         table.name = str(source)
         yield table
+
+
+def wikispeedia_or_table(source: Source, encoding: str | None) -> AbstractContextManager[Table]:
+    is_games = not isinstance(source, pd.DataFrame) and Path(source).name.startswith("paths_")
+    return (wikispeedia if is_games else opened)(source, encoding)
 
 
 def wikispeedia_files(sources: list[Source], catalog: Source | None, encoding: str | None) -> Files:

@@ -3,22 +3,26 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sessrec.data.arrays import Codes, Flags, Floats, side_by_side
+from sessrec.data import events, visitors
+from sessrec.data.arrays import Flags, offsets_of, side_by_side
 from sessrec.data.cells import Cells, cells_of
-from sessrec.data.ids import MOST_COUNTED, Ids, Texts, ids_in
+from sessrec.data.clicks import NO_ID, Clicks
+from sessrec.data.id_spellings import NO_ITEM, NO_VISITOR
+from sessrec.data.ids import Ids, Numbered, Texts, ids_in
+from sessrec.data.later import Earlier
 from sessrec.data.opening import opened
-from sessrec.data.options import Reading
-from sessrec.data.roles import MISSING, choose_columns
-from sessrec.data.tables import Source, Table
+from sessrec.data.options import ROLES, Reading
+from sessrec.data.paths import add_path_columns
+from sessrec.data.roles import choose_columns
+from sessrec.data.tables import EmptyFileError, Source, Table
 from sessrec.errors import SessrecError
 
 Opener = Callable[[Source, str | None], AbstractContextManager[Table]]
@@ -27,36 +31,28 @@ _ROWS_PER_BATCH = 2**20
 _DEFAULT_GAP = "30m"
 
 
-@dataclass
-class Clicks:
-    """The rows that are clicks, in file order."""
+def read_clicks(
+    files: Sequence[Source],
+    how: Reading,
+    opener: Opener = opened,
+    splits: Sequence[str] | None = None,
+    earlier: Earlier | None = None,
+) -> Clicks:
+    """The clicks of all the files, of which some may be empty.
 
-    visitors: Codes  # Sessions, or users whose clicks a `gap` is still to cut.
-    visitor_ids: "pd.Index[str]"
-    items: Codes
-    item_ids: "pd.Index[str]"  # Sorted.
-    times: Floats | None
-    order: Floats | None
-    order_is_named: bool
-    is_test: Flags | None
-    gap: str | None
-    dropped: dict[str, int]
-    account: dict[str, Any]  # `rows`, and how each of the `files` was understood.
-
-
-def read_clicks(sources: Sequence[Source], how: Reading, opener: Opener = opened) -> Clicks:
-    if not sources:
-        raise SessrecError("There is nothing to import. Give at least one file.")
-    paths = Counter(
-        Path(source).resolve() for source in sources if not isinstance(source, pd.DataFrame)
-    )
-    if twice := [path for path, count in paths.items() if count > 1]:
-        raise SessrecError(f"{twice[0]} is given twice. Give each file once.")
-    collector = _Collector(how)
-    for source in sources:
-        with opener(source, how.encoding) as table:
-            collector.add(table)
-    return collector.clicks(table.name)
+    `splits` are the files' sides, for those without a split column. `earlier` is the import
+    that they follow.
+    """
+    collector = _Collector(how, earlier or Earlier())
+    for at, source in enumerate(files):
+        try:
+            with opener(source, how.encoding) as table:
+                add_path_columns(table, source, splits[at] if splits else None)
+                collector.add(table)
+        except EmptyFileError:
+            if at == len(files) - 1 and not collector.files:
+                raise
+    return collector.clicks()
 
 
 class _BadCellError(Exception):
@@ -71,24 +67,32 @@ def _reject(is_bad: Flags, role: str) -> None:
 class _Collector:
     """The clicks of one table after another, and an account of their rows."""
 
-    def __init__(self, how: Reading) -> None:
-        self.how, self.rows = how, 0
-        self.visitors, self.items = Ids(), Ids()
+    def __init__(self, given: Reading, earlier: Earlier) -> None:
+        self.given, self.earlier = given, earlier
+        self.how = given  # For the latest table, with what the earlier import adds.
+        self.name = self.time_format = ""
+        self.rows = 0
+        self.ids = defaultdict[str, Ids](Ids)
         self.values = defaultdict[str, list[NDArray[Any]]](list)
         self.dropped, self.events = Counter[str](), Counter[str]()
         self.files: list[dict[str, Any]] = []
+        self.file_sizes: list[int] = []
 
     def add(self, table: Table) -> None:
+        self.how = self.earlier.completed(self.given, table.name, table.headers)
+        if self.how.session is None and table.session_column:
+            self.how = replace(self.how, session=table.session_column)
         chosen = choose_columns(table, self.how)
-        if self.files and (odd := chosen.keys() ^ self.files[0]["columns"].keys()):
+        if self.files and (odd := sorted(chosen.keys() ^ self.files[0]["columns"].keys())):
             raise SessrecError(
                 f"{table.name} and {self.files[0]['file']} differ in having a column for: "
-                f"{', '.join(odd)}. Give them all the same columns."
+                f"{', '.join(odd)}. Give them all the same columns, or use --{odd[0]} ''."
             )
-        cells, first = cells_of(table, chosen, self.how), self.rows
+        cells = cells_of(table, chosen, self.how, self.earlier.options.get("time_format"))
         headers = {role: table.headers[at] for role, at in chosen.items()}
         query = ", ".join(f'{own.sql} AS "{role}"' for role, own in cells.items())
-        found = table.database.sql(f"SELECT {query} FROM {table.rows}")
+        found, first = table.database.sql(f"SELECT {query} FROM {table.rows}"), self.rows
+        self.file_sizes.append(0)
         try:
             with found.to_arrow_reader(_ROWS_PER_BATCH) as batches:
                 for batch in batches:
@@ -99,71 +103,97 @@ class _Collector:
                 self.rows - first + row, chosen[role], cells[role].remedy, cells[role].if_empty
             ) from None
         table.check(self.rows - first)
+        self.name = table.name
+        if "time" in cells:
+            self.time_format = cells["time"].time_format or self.time_format
         self.files.append({"file": Path(table.name).name, "columns": headers, **table.facts})
 
     def _take(
         self, batch: pa.RecordBatch, headers: dict[str, str], cells: dict[str, Cells]
     ) -> None:
         visitor = "session" if "session" in headers else "user"
-        visitors, items = side_by_side(ids_in, batch[visitor], batch["item"])
-        drops = {
-            "no session or item id": visitors.among(MISSING[visitor])
-            | items.among(MISSING["item"]),
-            "repeated header": visitors.among([headers[visitor]]) & items.among([headers["item"]]),
-        }
-        if "event" in headers:
-            self.events.update((kinds := Texts(batch["event"])).counts())
-            if self.how.events:
-                drops["other event type"] = ~kinds.among(self.how.events, any_case=True)
+        roles: list[str] = [role for role in ("session", "user", "item") if role in headers]
+        ids = dict(zip(roles, side_by_side(ids_in, *batch.select(roles).columns), strict=True))
         keep = np.ones(len(batch), bool)
-        for reason, is_dropped in drops.items():
+
+        def drop(is_dropped: Flags, reason: str) -> None:
             self.dropped[reason] += int(np.count_nonzero(keep & is_dropped))
-            keep &= ~is_dropped
-        for role, own, ids in ((visitor, visitors, self.visitors), ("item", items, self.items)):
-            _reject(keep & own.damaged(), role)
-            ids.add(own, keep)
+            keep[is_dropped] = False
+
+        drop(ids[visitor].among(NO_VISITOR, any_case=True) | ids["item"].among(NO_ITEM), NO_ID)
+        is_header = ids[visitor].among([headers[visitor]]) & ids["item"].among([headers["item"]])
+        drop(is_header, "repeated header")
+        if "event" in headers:
+            ids["event"] = kinds = Texts(batch["event"])
+            self.events.update(kinds.counts(keep, events.MOST_TYPES))
+            if self.how.events:
+                drop(~kinds.among(self.how.events, any_case=True), "other event type")
+        for role, own in ids.items():
+            if role in (visitor, "item") or (role == "user" and self.how.user):
+                _reject(keep & own.damaged(), role)
+            self.ids[role].add(own, keep)
         for role, column in cells.items():
-            if column.bounds:
-                values, (least, most) = batch[role].to_numpy(zero_copy_only=False), column.bounds
-                _reject(keep & ~((least <= values) & (values <= most)), role)
+            if column.numbers:
+                values = column.numbers(batch[role])
+                _reject(keep & ~np.isfinite(values), role)
                 self.values[role].append(values[keep])
         if "split" in headers:
             split = Texts(batch["split"])
             _reject(keep & ~split.among(["train", "test"], any_case=True), "split")
             self.values["split"].append(split.among(["test"], any_case=True)[keep])
         self.rows += len(batch)
+        self.file_sizes[-1] += int(np.count_nonzero(keep))
 
-    def clicks(self, name: str) -> Clicks:
-        present = {kind.lower() for kind in self.events}
-        absent = [kind for kind in self.how.events if str(kind).strip().lower() not in present]
-        if absent and len(present) < MOST_COUNTED:
-            raise SessrecError(
-                f"No row has the event {absent[0]!r}. "
-                f"The log's event types are: {', '.join(list(self.events)[:20])}."
-            )
+    def clicks(self) -> Clicks:
+        headers = self.files[0]["columns"]
+        if "event" in headers:
+            self._check_events(headers["event"])
         if self.rows == self.dropped.total():
-            raise SessrecError(f"{name} has no clicks: no row has both a session and an item.")
-        (visitors, visitor_ids), (items, item_ids) = side_by_side(
-            Ids.numbered, self.visitors, self.items
-        )
+            causes = "".join(f" {n:,} dropped: {why}." for why, n in (+self.dropped).items())
+            raise SessrecError(
+                f"{self.name} has no clicks.{causes} Give it rows with a session and an item."
+            )
+        found = dict(zip(self.ids, side_by_side(Ids.numbered, *self.ids.values()), strict=True))
         pa.default_memory_pool().release_unused()
-        item_ids, by_id = item_ids.sort_values(return_indexer=True)
-        account = {"rows": self.rows, "files": self.files}
-        if self.events:
-            account["events"] = dict(self.events.most_common(20))
-        return Clicks(
-            visitors=visitors,
-            visitor_ids=visitor_ids,
-            items=np.argsort(by_id).astype(np.int32)[items],
-            item_ids=item_ids,
+        how = replace(
+            self.how, gap=self.how.gap or (None if "session" in headers else _DEFAULT_GAP)
+        )
+        clicks = Clicks(
+            visitors=found.pop("session" if "session" in found else "user"),
+            items=_sorted(found.pop("item")),
+            events=found.pop("event").codes if "event" in found else None,
             times=self._joined("time"),
             order=self._joined("order"),
-            order_is_named=bool(self.how.order),
             is_test=self._joined("split"),
-            gap=self.how.gap or (None if "session" in self.files[0]["columns"] else _DEFAULT_GAP),
-            dropped=dict(self.dropped),
-            account=account,
+            file_starts=offsets_of(np.array(self.file_sizes))[:-1],
+            how=how,
+            dropped=self.dropped,
+            account=self._account(how),
         )
+        clicks.check_files_agree()
+        visitors.tell_apart(clicks, found.get("user"), may_rename=not self.earlier.options)
+        return clicks
+
+    def _check_events(self, column: str) -> None:
+        if not self.how.events:
+            events.check_types(column, self.events, self.earlier.event_types)
+        elif self.given.events:  # An earlier import's types need not occur in every file.
+            events.check_present(self.given.events, self.events)
+
+    def _account(self, how: Reading) -> dict[str, Any]:
+        """Its `options` are those under which a later file reads as these did."""
+        left_out = {role: "" for role in ROLES if getattr(how, role) == ""}
+        options = {"session": "", **left_out, **self.files[0]["columns"]}
+        options |= {"gap": how.gap, "events": list(how.events or [])}
+        options["time_format"] = self.time_format or None
+        account = {"rows": self.rows, "files": self.files, "gap": how.gap, "notices": []}
+        types = {"events": dict(self.events.most_common(events.MOST_TYPES))} if self.events else {}
+        return {**account, **types, "options": options}
 
     def _joined(self, role: str) -> Any:
         return np.concatenate(self.values.pop(role)) if role in self.values else None
+
+
+def _sorted(column: Numbered) -> Numbered:
+    ids, by_id = column.ids.sort_values(return_indexer=True)
+    return Numbered(np.argsort(by_id).astype(np.int32)[column.codes], ids)

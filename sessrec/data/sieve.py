@@ -1,32 +1,42 @@
 """Sessions on their way through filters."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from sessrec.data.arrays import Flags, Ints
+from sessrec.data.catalogs import matched
+from sessrec.data.clicks import Clicks
 from sessrec.data.dataset import Dataset
+from sessrec.data.duplicates import tied_with_previous
+from sessrec.data.limits import LONGEST_SESSION
 from sessrec.data.numbering import item_clicks, numbered
 from sessrec.data.options import Cleaning
 from sessrec.data.ordering import in_order
-from sessrec.data.reading import Clicks
+from sessrec.data.sessions import Sessions
 from sessrec.errors import SessrecError
 
-_LONGEST_SESSION = 100_000
+REPEAT = "same item as the click before"
+
+
+def repeats(sessions: Sessions) -> Flags:
+    """[clicks] on the item of the click before."""
+    return tied_with_previous(sessions.offsets, [sessions.items])
 
 
 class Sieve:
     """It counts the clicks that each filter drops."""
 
-    def __init__(self, clicks: Clicks, rules: Cleaning, one_time: bool = False) -> None:
-        self.timed, self.item_ids = clicks.times is not None, clicks.item_ids
-        self.dropped = Counter(clicks.dropped)
-        self.reading = {**clicks.account, "gap": clicks.gap, "notices": []}
-        self.sessions, self.ids, given = in_order(clicks, one_time)
+    def __init__(
+        self, clicks: Clicks, rules: Cleaning, one_time: bool = False, is_published: bool = False
+    ) -> None:
+        self.timed, self.item_ids = clicks.times is not None, clicks.items.ids
+        self.how, self.dropped, self.reading = clicks.how, clicks.dropped, clicks.account
+        self.sessions, self.ids, given, duplicates = in_order(clicks, one_time, is_published)
+        self.dropped["row sent twice"] = duplicates
         self.is_prepared, self.rules = given is not None, rules
-        if clicks.order is not None and not clicks.order_is_named:
+        if clicks.order is not None and not self.how.order:
             self._check_order()
         # By session code, as `sessions.numbers` are.
         self.is_test = np.zeros(len(self.ids), bool) if given is None else given
@@ -58,12 +68,14 @@ class Sieve:
     def drop_sessions(self, is_dropped: Flags, reason: str) -> None:
         self.drop_clicks(np.repeat(is_dropped, self.sessions.lengths), reason)
 
+    def drop_repeats(self) -> None:
+        """If so asked."""
+        if self.rules.collapse_repeats:
+            self.drop_clicks(repeats(self.sessions), REPEAT)
+
     def drop_unwanted(self) -> None:
         """Repeats if so asked, and sessions that are too short or too long."""
-        if self.rules.collapse_repeats:
-            is_repeat = np.append(False, self.sessions.items[1:] == self.sessions.items[:-1])
-            is_repeat[self.sessions.offsets[:-1]] = False
-            self.drop_clicks(is_repeat, "same item as the click before")
+        self.drop_repeats()
         least, most = self.rules.min_session_length or 2, self.rules.max_session_length
         self.drop_sessions(
             self.sessions.lengths < least,
@@ -80,13 +92,15 @@ class Sieve:
         return item_clicks(self.sessions, self.is_test, len(self.item_ids))[1]
 
     def dataset(self, catalog: pd.DataFrame | None) -> Dataset:
-        if (longest := self.sessions.lengths.max()) > _LONGEST_SESSION:
+        if (longest := self.sessions.lengths.max()) > LONGEST_SESSION:
             name = self.ids[self.sessions.numbers[self.sessions.lengths.argmax()]]
             raise SessrecError(
-                f"Session {name!r} has {longest:,} clicks, and the limit is {_LONGEST_SESSION:,}. "
+                f"Session {name!r} has {longest:,} clicks, and the limit is {LONGEST_SESSION:,}. "
                 "Check the session column, or use --gap or --max-session-length."
             )
+        catalog = None if catalog is None else matched(catalog, self.item_ids)
         dataset = numbered(
             self.sessions, self.ids, self.is_test, self.item_ids, catalog, self.timed
         )
+        self.reading["options"]["collapse_repeats"] = bool(self.rules.collapse_repeats)
         return replace(dataset, dropped=dict(+self.dropped), reading=self.reading)

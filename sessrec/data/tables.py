@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 
+from sessrec.data.sql import quoted
 from sessrec.errors import SessrecError
 
 Source = str | Path | pd.DataFrame
@@ -22,9 +23,9 @@ class Table:
     headers: list[str]
     rows: str  # SQL, whose columns are c0, c1...
     types: dict[int, str] = field(default_factory=dict)  # Of the columns that are not text.
-    nested: set[int] = field(default_factory=set)  # Columns of lists or records.
+    nested: set[int] = field(default_factory=set)  # Columns of lists.
     facts: dict[str, str] = field(default_factory=dict)  # How the file was understood.
-    aliases: dict[str, str] = field(default_factory=dict)  # Columns for roles, by its format.
+    session_column: str | None = None  # Where its format settles that.
 
     def text(self, column: int) -> str:
         """SQL for a column as text."""
@@ -42,6 +43,11 @@ class Table:
         return f"""CASE
             WHEN isfinite({cell}) AND {cell} = round({cell}) THEN {cell}::BIGINT::VARCHAR
             WHEN NOT isnan({cell}) THEN {cell}::VARCHAR END"""
+
+    def add_column(self, header: str, value: str) -> None:
+        """A last column, with this value in every row."""
+        self.rows = f"(SELECT *, {quoted(value)} AS c{len(self.headers)} FROM {self.rows})"
+        self.headers.append(header)
 
     def first(self, query: str) -> Any:
         return self.database.sql(query).fetchall()[0][0]
@@ -67,5 +73,8 @@ class Table:
         """Once its rows have been read, refuse a table of which some were lost on the way."""
 
 
-def empty(name: str) -> SessrecError:
-    return SessrecError(f"{name} is empty. Give it a header and a row for each click.")
+class EmptyFileError(SessrecError):
+    """The file has not even a header."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is empty. Give it a header and a row for each click.")

@@ -1,21 +1,35 @@
 """A text file, compressed or not and in any encoding, as plain UTF-8."""
 
 import io
+import json
 import lzma
+import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-import charset_normalizer
 import pyarrow as pa
 
+from sessrec.data.limits import check_unpacked_size
 from sessrec.errors import SessrecError
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _BLOCK = 2**20
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|\(+[ld]p\d")
+
+
+class EncodingError(SessrecError):
+    """The file is not text in the encoding that it was read in."""
+
+
+class Text(NamedTuple):
+    """A UTF-8 copy, and what was learned while writing it."""
+
+    path: Path
+    encoding: str  # Of the original.
+    lines: int
+    longest_line: int  # Exact where it is longer than a block.
+    has_quotes: bool
 
 
 def format_suffix(path: Path) -> str:
@@ -27,19 +41,15 @@ def format_suffix(path: Path) -> str:
     return (path.with_suffix("") if is_packed else path).suffix.lower()
 
 
-@contextmanager
-def _unpacked(path: Path) -> Iterator[IO[bytes]]:
-    suffix = path.suffix.lower()
-    with path.open("rb") as file:
-        if suffix in _CODECS:
-            yield io.BufferedReader(pa.input_stream(file, _CODECS[suffix]))
-        elif suffix == ".xz":
-            with lzma.open(file) as stream:
-                yield stream
-        elif suffix == ".zip":
-            yield _only_member(zipfile.ZipFile(file), path)
-        else:
-            yield file
+def _unpacked(file: IO[bytes], path: Path) -> io.BufferedReader:
+    suffix, stream = path.suffix.lower(), file
+    if suffix in _CODECS:
+        stream = pa.input_stream(file, _CODECS[suffix])
+    elif suffix == ".xz":
+        stream = lzma.open(file)  # noqa: SIM115 (the caller closes it)
+    elif suffix == ".zip":
+        stream = _only_member(zipfile.ZipFile(file), path)
+    return io.BufferedReader(stream)  # type: ignore[arg-type]
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> IO[bytes]:
@@ -52,29 +62,36 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> IO[bytes]:
         raise SessrecError(f"Cannot open {path} ({error}). Unpack it first.") from error
 
 
-def _encoding_of(path: Path) -> str:
-    with _unpacked(path) as stream:
-        head, rest = stream.read(_BLOCK), stream.readline(_BLOCK)
-    head += rest[: len(rest) // 2 * 2]  # So that no character is cut in two.
-    matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1)
-    names = [name for match in matches for name in match.could_be_from_charset] or ["utf_8"]
-    # The library may find the garbled reading of valid UTF-8 the more natural text.
-    return "utf_8" if names[0] == "cp1252" and "utf_8" in names else names[0]
-
-
-def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> tuple[str, int]:
-    """Unpack and decode the file, with plain line ends. Returns its encoding, and its lines."""
-    encoding = encoding or _encoding_of(path)
-    try:
-        with _unpacked(path) as stream, target.open("w", encoding="utf-8", newline="\n") as copy:
+def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> Text:
+    """Unpack and decode the file, with plain line ends. Without an `encoding`, it is Unicode."""
+    with (
+        path.open("rb") as file,
+        _unpacked(file, path) as stream,
+        target.open("w", encoding="utf-8", newline="\n") as copy,
+    ):
+        if _PICKLE.match(head := stream.peek(8)):
+            raise SessrecError(
+                f"{path} is a Python pickle, and opening one can run any code. If you trust it, "
+                "load it yourself and save a table with one row for each click."
+            )
+        encoding = encoding or json.detect_encoding(head)
+        lines = longest = unfinished = size = 0
+        has_quotes = False
+        try:
             text = io.TextIOWrapper(stream, encoding)
-            lines, block = 0, "\n"
-            for block in iter(lambda: text.read(_BLOCK), ""):
-                copy.write(block.replace("\ufeff", ""))  # Files that were joined have several.
+            while block := text.read(_BLOCK):
+                size += copy.write(block.replace("\ufeff", ""))  # Joined files have several.
+                check_unpacked_size(path, file.tell(), size)
                 lines += block.count("\n")
-    except (UnicodeError, LookupError) as error:
-        raise SessrecError(
-            f"Cannot read {path} as {encoding} text ({error}). "
-            "Name its encoding with --encoding, such as cp1252, or save it as UTF-8."
-        ) from error
-    return encoding.replace("_", "-"), lines + (block[-1] != "\n")
+                has_quotes = has_quotes or '"' in block
+                rest, line_end, _ = block.partition("\n")
+                longest = max(longest, unfinished := unfinished + len(rest))
+                if line_end:
+                    unfinished = len(block) - block.rindex("\n") - 1
+        except (UnicodeError, LookupError) as error:
+            raise EncodingError(
+                f"Cannot read {path} as {encoding} text ({error}). Save it as UTF-8, or name its "
+                "encoding with --encoding: cp1252 in Western Europe and the Americas, or such as "
+                "cp1250, cp1251, gbk or shift_jis."
+            ) from error
+    return Text(target, encoding, lines + bool(unfinished), longest, has_quotes)

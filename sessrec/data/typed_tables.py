@@ -1,109 +1,120 @@
-"""Tables whose cells have types: Parquet, JSON, frames and workbooks."""
+"""Tables whose cells have types: Parquet, JSON and frames. A record's fields become columns."""
 
+import json
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyConnection
 from pandas.api.types import infer_dtype, is_list_like
 
-from sessrec.data.columns import HEAD_ROWS, header_row, is_item_header
-from sessrec.data.sql import scan, text_columns
-from sessrec.data.tables import Table, empty
-from sessrec.errors import SessrecError
+from sessrec.data.limits import check_unpacked_size
+from sessrec.data.sql import quoted, scan
+from sessrec.data.tables import EmptyFileError, Table
 
-_MOST_DIGITS_IN_SHEETS = 1e15
+_MOST_JSON_FIELDS = 2000  # An object whose keys are ids can have any number.
+_BYTES_PER_CLICK = 12  # In memory: an item and a time.
 
 
 def _scanned(name: str, database: DuckDBPyConnection, source: str) -> Table:
     found = database.sql(f"FROM {source}")
-    names = ", ".join(f"c{at}" for at in range(len(found.columns)))
-    headers = [header.strip() for header in found.columns]
-    types = {at: str(kind) for at, kind in enumerate(found.types) if str(kind) != "VARCHAR"}
-    return Table(name, database, headers, f"{source} AS _({names})", types, _nested(found))
+    fields = [
+        field
+        for at, (header, kind) in enumerate(zip(found.columns, found.types, strict=True))
+        for field in _struct_fields(header.strip(), f"s{at}", kind)
+    ]
+    names = ", ".join(f"s{at}" for at in range(len(found.columns)))
+    cells = ", ".join(f"{sql} AS c{at}" for at, (_, sql, _) in enumerate(fields))
+    kinds = {at: kind for at, (_, _, kind) in enumerate(fields) if kind != "VARCHAR"}
+    lists = {at for at, kind in kinds.items() if kind.endswith("]") or kind.startswith("MAP")}
+    rows = f"(SELECT {cells} FROM {source} AS _({names}))"
+    return Table(name, database, [header for header, _, _ in fields], rows, kinds, lists)
 
 
-def _nested(found: DuckDBPyRelation) -> set[int]:
-    kinds = enumerate(map(str, found.types))
-    return {at for at, kind in kinds if kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))}
+def _struct_fields(header: str, sql: str, kind: Any) -> Iterator[tuple[str, str, str]]:
+    """The dotted name, the SQL and the type of each field in a column."""
+    if kind.id != "struct":
+        yield header, sql, str(kind)
+        return
+    for key, inner in kind.children:
+        yield from _struct_fields(f"{header}.{key}", f"{sql}[{quoted(key)}]", inner)
 
 
 def parquet_table(name: str, database: DuckDBPyConnection, path: Path, spare: Path) -> Table:
     """It is read in place, or from a copy at `spare` if DuckDB has no way to spell its path."""
+    if not (size := path.stat().st_size):
+        raise EmptyFileError(name)
     spelled = path.resolve().as_posix()
     if "\\" in spelled or not spelled.isprintable():
         path = shutil.copyfile(path, spare)
-    return _scanned(name, database, scan("read_parquet", path))
+    table = _scanned(name, database, scan("read_parquet", path))
+    rows = table.first(f"SELECT count(*) FROM {table.rows}")
+    check_unpacked_size(name, size, rows * _BYTES_PER_CLICK)
+    return table
 
 
 def json_table(name: str, database: DuckDBPyConnection, path: Path) -> Table:
-    if not path.stat().st_size:
-        raise empty(name)
-    guessed = database.sql(f"FROM {scan('read_json', path)}")
-    table = _scanned(name, database, scan("read_json", path, text_columns(guessed.columns)))
-    table.nested = _nested(guessed)
-    return table
+    """It has a column for every key, however few records have it and however late."""
+    records = scan("read_json_objects", path, "format = 'auto'")
+    shapes = f"SELECT json_structure(json) AS s FROM {records} GROUP BY s ORDER BY count(*) DESC, s"
+    is_list: dict[tuple[str, ...], bool] = {}
+    for (shape,) in database.sql(shapes).fetchall():
+        for keys, kind in _json_fields((), json.loads(shape)):
+            is_list[keys] = is_list.get(keys, False) or isinstance(kind, list)
+    if not is_list:
+        raise EmptyFileError(name)
+    parents = {keys[:depth] for keys in is_list for depth in range(len(keys))}
+    fields = sorted((keys for keys in is_list if keys not in parents), key=len)[:_MOST_JSON_FIELDS]
+    cells = ", ".join(f"json ->> {_pointer(keys)} AS c{at}" for at, keys in enumerate(fields))
+    headers = [".".join(keys).strip() or "value" for keys in fields]
+    lists = {at for at, keys in enumerate(fields) if is_list[keys]}
+    return Table(name, database, headers, f"(SELECT {cells} FROM {records})", nested=lists)
+
+
+def _json_fields(keys: tuple[str, ...], shape: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if not isinstance(shape, dict):
+        yield keys, shape
+        return
+    for key, inner in shape.items():
+        yield from _json_fields((*keys, key), inner)
+
+
+def _pointer(keys: tuple[str, ...]) -> str:
+    """A JSON Pointer (RFC 6901), in SQL."""
+    return quoted("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys) or "$")
 
 
 def frame_table(name: str, database: DuckDBPyConnection, frame: pd.DataFrame) -> Table:
     if frame.columns.empty:
-        raise empty(name)
+        raise EmptyFileError(name)
     if levels := [level for level in frame.index.names if level and level not in frame]:
         frame = frame.reset_index(levels)
-    columns = range(frame.shape[1])
-    cells = {f"c{at}": _plain(frame.iloc[:, at]) for at in columns}
-    database.register("frame", pd.DataFrame(cells, copy=False))
+    fields = [
+        field
+        for header, cells in frame.reset_index(drop=True).items()
+        for field in _frame_fields(str(header).strip(), cells)
+    ]
+    columns = {f"c{at}": _plain(cells) for at, (_, cells) in enumerate(fields)}
+    database.register("frame", pd.DataFrame(columns, copy=False))
     table = _scanned(name, database, "frame")
-    table.headers = [str(header).strip() for header in frame.columns]
-    table.nested |= {at for at in columns if any(map(is_list_like, frame.iloc[:9, at]))}
+    table.headers = [header for header, _ in fields]
+    table.nested = {at for at, (_, cells) in enumerate(fields) if any(map(is_list_like, cells[:9]))}
     return table
+
+
+def _frame_fields(header: str, cells: "pd.Series[Any]") -> list[tuple[str, "pd.Series[Any]"]]:
+    if cells.dtype != object or not any(isinstance(cell, dict) for cell in cells.dropna()[:9]):
+        return [(header, cells)]
+    records = pd.json_normalize([cell if isinstance(cell, dict) else {} for cell in cells])
+    return [(f"{header}.{key}", inner) for key, inner in records.items()]
 
 
 def _plain(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     """Numbers, times, or else text. A 7 among floats is to stay a 7."""
-    cells = cells.reset_index(drop=True)
     if isinstance(cells.dtype, pd.CategoricalDtype | pd.SparseDtype):
         cells = cells.astype(object)
     if cells.dtype == object and infer_dtype(cells) in ("floating", "mixed-integer-float"):
         return cells.astype(float)
     return cells.astype("string") if cells.dtype.kind in "Om" else cells
-
-
-def sheet_table(name: str, database: DuckDBPyConnection, path: Path) -> Table:
-    from python_calamine import CalamineError
-
-    try:
-        with path.open("rb") as file:
-            sheets = pd.read_excel(
-                file, None, header=None, dtype=object, na_filter=False, engine="calamine"
-            )
-    except CalamineError as error:
-        raise SessrecError(f"Cannot read {name} as a workbook ({error}). Save it again.") from error
-    frames = {title: _under_header(cells) for title, cells in sheets.items() if len(cells)}
-    logs = {
-        title: frame for title, frame in frames.items() if any(map(is_item_header, frame.columns))
-    } or frames
-    if not logs:
-        raise empty(name)
-    if len(logs) > 1:
-        raise SessrecError(
-            f"{name} has {len(logs)} sheets that could be the table ({', '.join(logs)}). "
-            "Save each as a file of its own."
-        )
-    ((title, frame),) = logs.items()
-    table = frame_table(name, database, frame)
-    table.facts["sheet"] = title
-    return table
-
-
-def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
-    cells = cells.map(_as_shown)
-    at = header_row(cells[:HEAD_ROWS].to_numpy().tolist())
-    return cells[at + 1 :].set_axis(cells.iloc[at].tolist(), axis=1)
-
-
-def _as_shown(cell: Any) -> Any:
-    """A sheet keeps 15 digits, and shows a longer number as rounded."""
-    is_rounded = type(cell) in (int, float) and abs(cell) >= _MOST_DIGITS_IN_SHEETS
-    return f"{cell:.5E}" if is_rounded else cell

@@ -8,6 +8,8 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from sessrec.data.arrays import Ints
+from sessrec.data.id_spellings import spelled_as
+from sessrec.errors import SessrecError
 from sessrec.once import once
 
 
@@ -69,6 +71,36 @@ class Vocabulary:
         """Each id's number; an id that is not in the log gets one past the last."""
         unknown = len(self)
         return np.array([self._numbers.get(item, unknown) for item in ids], np.int64)
+
+    def spelled(self, ids: "pd.Index[str]", source: str) -> "pd.Index[str]":
+        """Ids from another file, spelled as here where they are these items."""
+        return spelled_as(pd.Index(self.table["item_id"]), ids, source)
+
+    def listed(self, ids: "pd.Index[str]", source: str) -> Ints:
+        """The numbers of a list's items. It may have others too, but not these misspelled."""
+        numbers = self.numbers(self.spelled(ids, source).tolist())
+        if not len(unknown := ids[numbers == len(self)]):
+            return numbers
+        if len(unknown) == len(ids):
+            raise SessrecError(
+                f"{source} has none of the run's items, only such as {ids[0]!r}. Use its own ids."
+            )
+        others = self.table["item_id"].drop(numbers, errors="ignore")
+        if len(twins := others[others.str.lower().isin(unknown.str.lower())]):
+            raise SessrecError(
+                f"{source} has the run's item {twins.iloc[0]!r} with other capitals. "
+                "Spell it as the run does, or take it out if it is another item."
+            )
+        return numbers[numbers < len(self)]
+
+    def typed(self, items: Sequence[object]) -> list[str]:
+        """A user's ids as text. 101.0 is the item 101, as in a log."""
+        ids = [str(item) for item in items]
+        whole = [item.removesuffix(".0") for item in ids]
+        return [
+            plain if item not in self._numbers and plain in self._numbers else item
+            for item, plain in zip(ids, whole, strict=True)
+        ]
 
     def ids(self, numbers: Ints) -> list[str]:
         ids: list[str] = self._columns["item"].take(numbers).to_numpy().tolist()

@@ -1,4 +1,4 @@
-"""A dataset's folder: `dataset.json` and three Parquet tables."""
+"""A dataset's folder: `dataset.json` and its Parquet tables."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +12,8 @@ from sessrec.data.sessions import Sessions
 from sessrec.data.vocabulary import Vocabulary
 from sessrec.workspace.folders import DATASETS
 from sessrec.workspace.manifests import read_manifest, reading, write_manifest
+
+_CATALOG = "catalog.parquet"
 
 
 def write_dataset(dataset: Dataset, folder: Path) -> None:
@@ -28,6 +30,8 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
             }
         ),
     }
+    if dataset.spare_catalog is not None and len(dataset.spare_catalog):
+        tables["catalog"] = dataset.spare_catalog
     folder.mkdir(exist_ok=True)
     with ThreadPoolExecutor(1) as pool:
         summary = pool.submit(dataset.summary)
@@ -60,6 +64,7 @@ def read_dataset(folder: Path, verify: bool = True) -> Dataset:
             manifest["simulated"],
             manifest["dropped"],
             manifest.get("reading", {}),
+            pd.read_parquet(folder / _CATALOG) if _CATALOG in manifest["files"] else None,
         )
 
 

@@ -1,5 +1,6 @@
 """Fetch Wikispeedia from its publisher, and import it."""
 
+import gzip
 import http.client
 import shutil
 import tarfile
@@ -8,6 +9,7 @@ import zlib
 from pathlib import Path
 
 from sessrec.data.dataset import Dataset
+from sessrec.data.limits import check_unpacked_size
 from sessrec.data.scratch import scratch_folder
 from sessrec.errors import SessrecError
 from sessrec.progress import Progress, silent
@@ -66,13 +68,16 @@ def _fetch(url: str, target: Path, progress: Progress) -> None:
 
 def _unpack(archive: Path) -> list[Path]:
     """By their own names alone, so that nothing lands outside the archive's folder."""
-    with tarfile.open(archive) as packed:
+    with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as packed:
         for member in packed:
+            check_unpacked_size("The archive", archive.stat().st_size, member.offset + member.size)
             if (name := Path(member.name).name) in _FILES and (
                 content := packed.extractfile(member)
             ):
                 with archive.with_name(name).open("wb") as file:
                     shutil.copyfileobj(content, file)
+        while stream.read(2**20):  # Its checksum is at the very end, where tarfile never looks.
+            check_unpacked_size("The archive", archive.stat().st_size, stream.tell())
     files = sorted(archive.parent.glob("paths_*.tsv"))
     if not files:
         raise ValueError("it holds no paths_*.tsv")

@@ -127,7 +127,8 @@ class Run:
 
     def now(self, settings: Config | None = None) -> float:
         """Just after the indexed log's end."""
-        return float(self.model(settings).sessions.ended[-1] + 1)
+        ended = self.model(settings).sessions.ended
+        return float(ended[np.searchsorted(ended, self.dataset.latest, side="right") - 1] + 1)
 
     def clock_time(self, at: Moment | None) -> float | None:
         """A user's as-of time on the dataset's clock."""

@@ -1,0 +1,68 @@
+"""What exports do to ids: placeholders for none, a closing `.0`, and lost leading zeros."""
+
+import numpy as np
+import pandas as pd
+
+from sessrec.data.arrays import Flags
+from sessrec.errors import SessrecError
+
+# Their case counts, as a page may be called Null. An item may well be called NA, too.
+NO_ITEM = (
+    *("", r"\N", "NULL", "null", "None", "undefined", "NaN", "nan", "<NA>", "N/A", "#N/A"),
+    *("(not set)", "(none)", "(null)", "[object Object]", "__HIVE_DEFAULT_PARTITION__"),
+    *("00000000-0000-0000-0000-000000000000", "{00000000-0000-0000-0000-000000000000}", "0" * 32),
+)
+# In any case.
+NO_VISITOR = (*NO_ITEM, "NA", "nil", "-", "unknown", "anonymous", "guest")
+
+# Such as 4.00638E+12, or a float of more digits than a float has.
+ROUNDED = r"^\d[.,]\d+[eE]\+\d\d$|^\d{17,}\.0$"
+
+_WHOLE = r"^(-?(?:0|[1-9]\d*))[.,]0+$"
+_FRACTION = r"-?\d+[.,]\d*[1-9]\d*"
+_LEADING_ZEROS = r"^0+(\d+)$"
+
+
+def without_point_zero(ids: "pd.Index[str]") -> "pd.Index[str]":
+    """One missing value makes pandas write 101 as 101.0. Beside 1.5, though, 1.0 is meant so.
+
+    >>> [list(without_point_zero(pd.Index(ids))) for ids in (["101.0", "a"], ["1.0", "1.5"])]
+    [['101', 'a'], ['1.0', '1.5']]
+    """
+    if not ids.str.endswith("0").any() or not ids.str.match(_WHOLE).any():
+        return ids
+    return ids if ids.str.fullmatch(_FRACTION).any() else _whole(ids)
+
+
+def _whole(ids: "pd.Index[str]") -> "pd.Index[str]":
+    return ids.str.replace(_WHOLE, r"\1", regex=True)
+
+
+def has_leading_zeros(ids: "pd.Index[str]") -> bool:
+    return bool(ids.str.match(_LEADING_ZEROS).any())
+
+
+def spelled_as(own: "pd.Index[str]", foreign: "pd.Index[str]", source: str) -> "pd.Index[str]":
+    """The `foreign` ids, each spelled as among `own` if it is one of those.
+
+    007 and 7 are one id only where just one side has leading zeros at all: the other lost them.
+    """
+    is_unmatched: Flags = ~foreign.isin(own)
+    if not is_unmatched.any():
+        return foreign
+    unclaimed = own[~own.isin(foreign)]
+    own_keys, keys = _whole(unclaimed), _whole(foreign)
+    if has_leading_zeros(own) != has_leading_zeros(foreign):
+        own_keys, keys = (
+            k.str.replace(_LEADING_ZEROS, r"\1", regex=True) for k in (own_keys, keys)
+        )
+    by_key = pd.Series(unclaimed, own_keys)
+    by_key = by_key[own_keys.isin(keys[is_unmatched])]
+    if by_key.index.has_duplicates:
+        key = by_key.index[by_key.index.duplicated()][0]
+        raise SessrecError(
+            f"{source} has the item {key!r}, which could be {' or '.join(map(repr, by_key[key]))}. "
+            "Export its ids as text, with their leading zeros."
+        )
+    matches = by_key.reindex(keys).to_numpy()
+    return pd.Index(np.where(is_unmatched & pd.notna(matches), matches, foreign), dtype=own.dtype)
