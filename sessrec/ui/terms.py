@@ -65,15 +65,20 @@ SLICES = {
     ),
 }
 LOG = "CSV or TSV, compressed or not, Parquet, JSON Lines or Excel. Several files are read as one."
+FOLDER = "For part files, as Spark writes them. Folders such as split=test count as columns."
+ENCODING = "--encoding: for text that is not Unicode, such as cp1252 or cp1251."
 PRESET = "For a public dataset's raw files: reads their format, and filters as the papers do."
 ROLES = {
     "session": ("Session", "--session: the same for all clicks of one visit."),
-    "user": ("or user", "--user: without sessions, an idle gap cuts each user's clicks into them."),
+    "user": (
+        "User",
+        "--user: keeps strangers out of a session. Without sessions, a gap cuts them.",
+    ),
     "item": ("Item", "--item: what was clicked."),
     "time": ("Time", "--time: without one, sessions go by their order in the file."),
     "order": ("Order in the session", "--order: a number. Without one, clicks go by time."),
     "split": ("Split", "--split: 'train' or 'test', in a log that is already prepared."),
-    "event": ("Event type", "--event: such as view or purchase."),
+    "event": ("Event type", "--event: such as view or purchase. With none, every row is a click."),
 }
 GAP = "--gap: the idle time after which a new session begins, such as 30m or 2h."
 TIME_FORMAT = "--time-format: day-first, month-first, s, ms, excel, or a pattern such as %d/%m/%Y."

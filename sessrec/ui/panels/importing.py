@@ -1,5 +1,6 @@
 """From uploaded files to a dataset: a preview, the columns' roles, and the filters."""
 
+import re
 import weakref
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,9 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from sessrec.data import columns
+from sessrec.data.paths import add_path_columns, files_in, splits_of
 from sessrec.data.presets import PRESETS, preset_of
+from sessrec.data.roles import browser_column
 from sessrec.data.scratch import scratch_folder
 from sessrec.errors import SessrecError
 from sessrec.ui import access, terms, widgets
@@ -26,25 +29,39 @@ class _Uploads:
 
     def __init__(self, files: list[UploadedFile]) -> None:
         self.ids, held = [file.file_id for file in files], ExitStack()
-        scratch = held.enter_context(scratch_folder())
+        self.folder = held.enter_context(scratch_folder()) / "uploads"
         weakref.finalize(self, held.close)
-        self.paths = [scratch / Path(file.name).name for file in files]
+        self.paths = [self.folder.joinpath(*_safe_parts(file.name)) for file in files]
+        self.title = _safe_parts(files[0].name)[0].partition(".")[0]
         self._previews: dict[tuple[str | None, str], pd.DataFrame] = {}
         if len(set(self.paths)) < len(files):
-            raise SessrecError("Two of the files have the same name. Remove or rename one.")
+            raise SessrecError(
+                "Two of the files have the same name. Rename one, or upload their whole folder."
+            )
         for path, file in zip(self.paths, files, strict=True):
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(file.getbuffer())
+        if any(path.parent != self.folder for path in self.paths):
+            self.paths = [self.folder]  # So that it is read as the command reads a folder.
 
     def preview(self, preset: str | None, encoding: str) -> pd.DataFrame:
+        """The first rows of the first file that has any, with the columns that its path adds."""
         if (preset, encoding) not in self._previews:
-            path = max(self.paths, key=lambda path: path.name != "categories.tsv")
-            with preset_of(preset).opener(path, encoding) as table:
+            files = files_in(self.paths)
+            splits = splits_of(files)
+            logs = [at for at, file in enumerate(files) if Path(str(file)).name != "categories.tsv"]
+            at = max(logs or [0], key=lambda at: Path(str(files[at])).stat().st_size > 0)
+            with preset_of(preset).opener(files[at], encoding) as table:
+                add_path_columns(table, files[at], splits[at] if splits else None)
                 cells = table.texts(range(len(table.headers)), _ROWS_SHOWN)
             self._previews[preset, encoding] = cells.set_axis(table.headers, axis=1)
         return self._previews[preset, encoding]
 
-    def plainly(self, error: SessrecError) -> str:
-        return str(error).replace(str(self.paths[0].parent / "_")[:-1], "")
+
+def _safe_parts(name: str) -> list[str]:
+    """The browser sends the name, so no part of it may lead out of the folder."""
+    parts = re.split(r"[/\\]", name)
+    return [part.replace(":", "%3A") for part in parts if part.strip(". ")] or ["log"]
 
 
 def _on_disk(files: list[UploadedFile], key: str) -> _Uploads:
@@ -57,21 +74,31 @@ def _on_disk(files: list[UploadedFile], key: str) -> _Uploads:
 def form() -> str | None:
     """The new dataset's name, once it has been imported."""
     left, right = st.columns([2, 1], gap="medium")
-    files = left.file_uploader(
-        "Click log: one row for each click", accept_multiple_files=True, help=terms.LOG
-    )
     chosen = right.selectbox("It comes from", [_NO_PRESET, *PRESETS], help=terms.PRESET)
+    is_folder = right.toggle("Upload a whole folder", help=terms.FOLDER)
+    files = left.file_uploader(
+        "Click log: one row for each click",
+        accept_multiple_files="directory" if is_folder else True,
+        help=terms.LOG,
+    )
     if not files:
         st.session_state.pop("uploads", None)
         return None
-    encoding = right.text_input(
-        "Encoding", placeholder="Detected", help="--encoding, such as cp1251."
-    )
-    uploads = _on_disk(files, "uploads")
+    encoding = right.text_input("Encoding", placeholder="Unicode", help=terms.ENCODING)
     try:
-        return _import(uploads, None if chosen == _NO_PRESET else chosen, encoding.strip())
+        return _import(
+            _on_disk(files, "uploads"), None if chosen == _NO_PRESET else chosen, encoding.strip()
+        )
     except SessrecError as error:
-        raise SessrecError(uploads.plainly(error)) from error
+        raise SessrecError(_without_folders(str(error))) from error
+
+
+def _without_folders(message: str) -> str:
+    """Visitors know their files by name, and need not see the server's paths."""
+    for key in ("uploads", "uploaded_catalog"):
+        if uploads := st.session_state.get(key):
+            message = message.replace(str(uploads.folder / "_")[:-1], "")
+    return message
 
 
 def _import(uploads: _Uploads, preset: str | None, encoding: str) -> str | None:
@@ -88,7 +115,7 @@ def _import(uploads: _Uploads, preset: str | None, encoding: str) -> str | None:
             "Catalog", help="A table of item_id with name, category or both."
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        suggested = as_name(preset or uploads.paths[0].name.partition(".")[0])
+        suggested = as_name(preset or uploads.title)
         name = st.text_input("Name of the dataset", suggested, max_chars=100, width=320).strip()
         if not st.button("Import", type="primary"):
             return None
@@ -104,23 +131,20 @@ def _import(uploads: _Uploads, preset: str | None, encoding: str) -> str | None:
 def _roles(headers: list[str]) -> dict[str, Any]:
     options = [_NONE, *dict.fromkeys(filter(None, headers))]
     chosen: dict[str, Any] = {}
-    guessed = []
+    guessed = set()
     cells = [*st.columns(4), *st.columns(4)]
     for cell, (role, (label, meaning)) in zip(cells, terms.ROLES.items(), strict=False):
         found = columns.recognized(headers, role)
-        is_idle = role == "user" and bool(chosen["session"])
+        if role == "user" and chosen["session"]:
+            found = [at for at in [browser_column(headers)] if at is not None]
         # Of two candidates, the user must choose: the import would refuse to guess.
-        index = (
-            0
-            if is_idle or not found
-            else options.index(headers[found[0]])
-            if len(found) == 1
-            else None
-        )
+        index = None if len(found) > 1 else options.index(headers[found[0]] if found else _NONE)
         column = cell.selectbox(label, options, index, help=meaning, placeholder="Choose one")
         chosen[role] = "" if column == _NONE else column
         if index is not None and column == options[index]:
-            guessed.append(role)
+            guessed.add(role)
+    if "user" not in guessed:  # Named alone, it would take the place of the sessions.
+        guessed.discard("session")
     events = cells[-1].text_input(
         "Event types to keep",
         placeholder="All",
@@ -134,7 +158,7 @@ def _roles(headers: list[str]) -> dict[str, Any]:
         **{role: column for role, column in chosen.items() if is_sure or role not in guessed},
         "events": events if events.strip() and chosen["event"] else None,
         "gap": gap.text_input(
-            "Idle gap", placeholder="30m" if chosen["user"] else "None", help=terms.GAP
+            "Idle gap", placeholder="None" if chosen["session"] else "30m", help=terms.GAP
         )
         or None,
         "time_format": spelling.text_input(
