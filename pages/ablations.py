@@ -7,7 +7,7 @@ from sessrec.evaluation.presenting import readable
 from sessrec.experiments.ablations import value_order
 from sessrec.ui import frame, linked, sources, terms, widgets
 from sessrec.ui.charts import results as charts
-from sessrec.ui.panels.curves import offer_sweep, open_sessions
+from sessrec.ui.panels.curves import RUNS_KEY, offer_sweep, open_sessions, watch_sweeps
 from sessrec.ui.sources import Stored
 
 AXES = {"Session length": "length", **{label: key for key, (label, _) in terms.SETTINGS.items()}}
@@ -21,7 +21,10 @@ QUESTIONS = {
 
 
 with frame.page("Ablations") as found:
-    source, runs, metric = sources.pick(found.runs, "runs", ["intent-vote", "icm-sr", "tscia-narm"])
+    source, runs, metric = sources.pick(
+        found.runs, RUNS_KEY, ["intent-vote", "icm-sr", "tscia-narm"]
+    )
+    watch_sweeps()
     across = linked.tabs("Vary", AXES, "vary")
     setting, method, rows = AXES[across], "", pd.DataFrame()
     st.subheader(QUESTIONS[setting], anchor=False)

@@ -17,7 +17,7 @@ INTENT_SHOWN = 10
 def draw(run: Run, walk: Walk) -> None:
     step, vocabulary = stepping.timeline(run, walk).number, run.dataset.items
     clicks, near = vocabulary.numbers(walk.items), stretch_of(step)
-    intents = state.walkthrough(run, walk, {}).intents[:, :INTENT_SHOWN]
+    intents = state.walkthrough(run, walk, {}, 0.0).intents[:, :INTENT_SHOWN]
     items = state.laid_out(run, clicks[near], intents[near])
     st.subheader("Where does the session go?", anchor=False)
     is_all = len(items) == vocabulary.known

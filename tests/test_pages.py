@@ -4,10 +4,13 @@ import json
 import re
 import shutil
 import sys
+import time
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
+import pandas as pd
 import pytest
 import streamlit as st
 from streamlit.components.v2.component_manager import BidiComponentManager
@@ -17,7 +20,8 @@ import sessrec
 from sessrec.experiments import jobs
 from sessrec.experiments.item_map import item_map
 from sessrec.models.registry import MODELS
-from sessrec.ui import finder, pickers, queries, url, widgets
+from sessrec.ui import pickers, queries, resets, url, widgets
+from sessrec.ui.charts import predictions
 from sessrec.ui.neighbor_map import neighbor_map
 from sessrec.ui.panels import demo
 from sessrec.ui.reasons import reasons
@@ -28,6 +32,7 @@ from tests import logs
 
 TRAIN, TEST = logs.ring(40)
 LOG = logs.frame(TRAIN, TEST)
+LATEST = [f"train{number}" for number in range(150, 200)]
 VIEWS = ["Prediction", "Neighbors", "Score", "Whole session", "What if", "Two runs"]
 
 
@@ -55,6 +60,10 @@ def open_page(monkeypatch):
         return app
 
     return opened
+
+
+def labeled(widgets, label):
+    return next(widget for widget in widgets if widget.label.startswith(label))
 
 
 def charts(app):
@@ -156,11 +165,12 @@ def test_a_visitor_is_refused_what_would_take_long(open_page, monkeypatch, home)
     page = open_page("explorer", **{"k-run": "99999999", "memory-run": "all"})
     assert "from 0 to 200" in page.toast[0].value and "What if" not in page.markup["verdict"]
     for query, limit in (
-        ({"source": finder.TYPED, "clicks": "i1," * 501}, "Keep it to 500"),
+        ({"source": resets.TYPED, "clicks": "i1," * 1001}, "has 1,001 items"),
+        ({"edit": "i1," * 1001}, "has 1,001 items"),
         ({"edit": "x" * 200_000}, "Keep it to 50"),
-        ({"k-run": "7", "outcome": finder.FLIPS}, "only server does not"),
+        ({"k-run": "7", "outcome": resets.FLIPS}, "only server does not"),
     ):
-        assert limit in open_page("explorer", errors=1, **query).error[0].value
+        assert limit in open_page("explorer", errors=1, **query).error[0].value.replace("\\", "")
     assert not list(home.glob("scores/*"))
 
 
@@ -171,7 +181,7 @@ def test_a_long_session_is_mapped_in_stretches(open_page, monkeypatch):
         "sessrec.experiments.item_map.item_map",
         lambda run, around: laid_out.append(len(around)) or item_map(run, around),
     )
-    assert charts(open_page("map", source=finder.TYPED, clicks="i1,i2," * 25 + "i3")) == 1
+    assert charts(open_page("map", source=resets.TYPED, clicks="i1,i2," * 25 + "i3")) == 1
     assert laid_out == [1]
 
 
@@ -218,7 +228,7 @@ def test_a_damaged_run_is_explained_and_the_others_open(open_page, harm, words, 
 
     for name in ("explorer", "live"):
         page = explained(name, **{} if is_listed else {"run": "a"})
-        page.selectbox("run").select("run").run()
+        labeled(page.selectbox, "Run").select("run").run()
         assert not page.exception and not page.error and page.get("download_button")
     assert "Next came" in explained("explorer", run="run", rival="a").markup["verdict"]
     assert charts(explained("ablations", **{"runs-run": "a,run"})) == 1
@@ -248,14 +258,163 @@ def test_the_finder_opens_a_step_that_matches(open_page):
     assert set(found) == expected and count == len(expected) > 0
 
 
+def test_a_typed_session_may_be_as_long_as_anywhere_else(open_page):
+    logs.trained(LOG, "sknn")
+    longest = "i1,i2," * 500
+    assert (
+        "1000. rank"
+        in open_page("explorer", source=resets.TYPED, clicks=longest).markup["timeline"]
+    )
+    assert "Recommended for you" in open_page("live", cart=longest).markup["recommended"]
+    page = open_page("live", errors=1, cart=longest + "i3")
+    assert "has 1,001 items" in page.error[0].value.replace("\\", "")
+    assert "Popular in this shop" in page.markup["recommended"] and "cart" not in page.query_params
+
+
+def noise(items):
+    """A session of five random clicks every hour, so that any edit moves some rank."""
+    random = np.random.default_rng(0)
+    sessions = [
+        (logs.START + 3600 * hour, [f"i{item}" for item in random.integers(items, size=5)])
+        for hour in range(240)
+    ]
+    return logs.frame(sessions[:200], sessions[200:])
+
+
+def timeline_ranks(page):
+    return [int(rank) for rank in re.findall(r"\d\. rank (\d+)", page.markup["timeline"])]
+
+
+@pytest.mark.parametrize(
+    ("query", "edits"),
+    [
+        ({"k-run": "30"}, WhatIf({"k": 30})),
+        ({"days": "-5"}, WhatIf(days_later=-5)),
+        ({"equal_ages": "true"}, WhatIf(equal_ages=True)),
+        ({"edit": "i7,i8"}, WhatIf(clicks=["i7", "i8"])),
+        ({"without": ",".join(LATEST)}, WhatIf(without=LATEST)),
+    ],
+    ids=["k", "days", "equal ages", "clicks", "neighbors"],
+)
+def test_a_what_if_gives_one_rank_for_each_item(open_page, monkeypatch, query, edits):
+    run = logs.trained(noise(15), "stan")
+    monkeypatch.setattr(predictions, "ranks", drawn := Mock(wraps=predictions.ranks))
+
+    def ranks(session, here, elsewhere):
+        walk = queries.stored_walk(run.dataset, session)
+        return [
+            edit.answer(run, walk.items[:step], walk.time_at(step)).rank_of(walk.items[step])
+            for step, edit in enumerate([elsewhere, here, elsewhere, elsewhere], 1)
+        ]
+
+    for session in (f"test{number}" for number in range(40)):
+        original = ranks(session, WhatIf(), WhatIf())
+        expected = ranks(session, edits, replace(edits, clicks=(), without=()))
+        if original[1] != expected[1]:
+            break
+    assert original[1] != expected[1]
+    page = open_page("explorer", session=session, step="2", view="Whole session", **query)
+    assert timeline_ranks(page) == expected
+    assert f"ranks it <b>{expected[1]}</b> (originally {original[1]})" in page.markup["verdict"]
+    assert [list(line) for line in drawn.call_args.args[0].values()] == [original, expected]
+
+
+def test_the_item_map_shows_no_edits(open_page):
+    logs.trained(noise(15), "narm")
+    plain, edited = (open_page("map", step="2", edit=edit) for edit in ("", "i7,i8"))
+    assert timeline_ranks(plain) == timeline_ranks(edited) and "edit" not in edited.query_params
+
+
+def is_hit(page, run, **settings):
+    session, step = page.query_params["session"], int(page.query_params["step"])
+    run = sessrec.load(run)
+    walk = queries.stored_walk(run.dataset, session)
+    answer = run.answer(walk.items[:step], walk.time_at(step), settings)
+    return (answer.rank_of(walk.items[step]) or np.inf) <= 20
+
+
+def test_the_session_keeps_the_outcome_that_it_was_found_by(open_page):
+    logs.trained(noise(50), "sknn")
+    sessrec.train("run", name="pop", model="pop")
+    sessrec.train("run", name="twin", model="sknn")
+
+    page = open_page("explorer", run="run", rival="pop", outcome="The two runs disagree")
+    assert is_hit(page, "run") != is_hit(page, "pop")
+    labeled(page.selectbox, "Second run").select("twin").run()
+    assert "session" not in page.query_params and "no session to show" in page.info[0].value
+
+    page = open_page("explorer", run="run", outcome="Miss")
+    for run in ("pop", "run"):
+        labeled(page.selectbox, "Run").select(run).run()
+        assert not is_hit(page, run)
+        labeled(page.selectbox, "Outcome").select("Hit").run()
+        labeled(page.selectbox, "Run").select("twin").run()
+        assert is_hit(page, "twin")
+        labeled(page.selectbox, "Outcome").select("Miss").run()
+
+    flips = {"outcome": "The what-if settings flip it", "k-run": "1"}
+    page = open_page("explorer", run="run", **flips)
+    for k in (5, 20, 60):
+        labeled(page.slider, "Neighbors").set_value(k).run()
+        assert is_hit(page, "run") != is_hit(page, "run", k=k)
+
+    labeled(page.text_input, "Session id").input("test0").run()
+    assert page.query_params["session"] == "test0"
+    assert labeled(page.selectbox, "Outcome").value == "Any"
+
+
+def test_the_score_of_an_item_typed_by_name(open_page):
+    names = {"i1": "Tent, large", "i2": "Twin", "i3": "Twin"}
+    catalog = pd.DataFrame({"item_id": list(names), "name": list(names.values())})
+    sessrec.import_log(LOG, name="shop", catalog=catalog)
+    sessrec.train("shop", name="run", model="narm", settings={"dim": 8, "epochs": 1})
+    by_id, by_name = (
+        open_page("explorer", view="Score", item=typed) for typed in ("i1", "tent, LARGE")
+    )
+    assert by_name.get("plotly_chart")[0].proto.spec == by_id.get("plotly_chart")[0].proto.spec
+    assert "Tent, large" in labeled(by_name.selectbox, "Where does").value
+    for typed, words in (("twin", "Several items are called"), ("none", "No training session")):
+        page = open_page("explorer", errors=1, view="Score", item=typed)
+        assert words in page.error[0].value and labeled(page.selectbox, "Where does").value == typed
+
+
+def test_a_sweep_keeps_its_lines_and_its_progress(open_page, monkeypatch):
+    def start(title, verb, **arguments):
+        job = jobs.Job(id="1", title=title, verb=verb, arguments=arguments, created=time.time())
+        job.folder.mkdir(parents=True)
+        job.write()
+
+    monkeypatch.setattr(jobs, "start", start)
+    monkeypatch.setattr(jobs, "_STARTING_SECONDS", 3600)
+    logs.trained(LOG, "sknn", "z")
+    page = open_page("ablations", vary="Neighbors (k)", method="retrained")
+    labeled(page.button, "Start the sweep").click().run()
+    for k in (3, 10, 30):
+        sessrec.train("z", name=f"k={k}", model="sknn", settings={"k": k})
+    link = dict(page.run().query_params)
+    for tab in (page, open_page("ablations", **link)):
+        assert tab.multiselect[0].value == ["z"]
+        assert [button.label for button in tab.button] == ["Cancel"]
+    fresh = open_page("ablations")
+    assert "z" in fresh.multiselect[0].value and fresh.get("progress")
+    labeled(fresh.button, "Cancel").click().run()
+    assert (jobs.jobs("curves")[0].folder / "cancel").exists()
+
+
+def test_a_link_holds_an_emptied_choice_of_runs(open_page):
+    logs.trained(LOG, "sknn")
+    page = open_page("compare").multiselect[0].set_value([]).run()
+    assert open_page("compare", **page.query_params).multiselect[0].value == []
+
+
 def test_what_if_equals_asking_that_way():
     run = logs.trained(LOG, "tscia-narm")
-    time = TEST[0][0][0]
-    edited = WhatIf({"k": 2}, -0.01, clicks=["i5", "i4"]).answer(run, ["i1"], time)
-    asked = sessrec.explain(run, ["i5", "i4"], at=time - 864, settings={"k": 2})
+    start = TEST[0][0][0]
+    edited = WhatIf({"k": 2}, -0.01, clicks=["i5", "i4"]).answer(run, ["i1"], start)
+    asked = sessrec.explain(run, ["i5", "i4"], at=start - 864, settings={"k": 2})
     assert edited.recommendations.equals(asked.recommendations)
     first, second = asked.neighbors["session"]
-    fewer = WhatIf({"k": 2}, without=[first]).answer(run, ["i5", "i4"], time - 864)
+    fewer = WhatIf({"k": 2}, without=[first]).answer(run, ["i5", "i4"], start - 864)
     assert fewer.neighbors["session"].tolist() == [second]
 
 

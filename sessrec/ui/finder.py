@@ -9,25 +9,19 @@ from sessrec.evaluation.ranks import LIST_LENGTH
 from sessrec.evaluation.slices import groups_of
 from sessrec.ui import frame, linked, pickers, queries, scored, terms, url
 from sessrec.ui.queries import Walk
+from sessrec.ui.resets import DISAGREE, FLIPS, HIT, MISS, TEST, TYPED, leave_run, start_over
 from sessrec.ui.what_if import UNCHANGED
 from sessrec.workspace.run_info import Changes
 from sessrec.workspace.runs import Run
 
 NO_SESSION = "There is no session to show. Loosen the filters in the sidebar, or **type your own**."
-TEST, TYPED, ANY = "Test session", "Type your own", "Any"
-DISAGREE, FLIPS = "The two runs disagree", "The what-if settings flip it"
+ANY = "Any"
 _FILTERS = ("length", "holding", "outcome")
-
-
-def start_over(**more: object) -> None:
-    """Forget what belongs to one step of one session."""
-    url.write(**{"step": "", "edit": "", "without": "", "neighbor": "", "item": "", **more})
-    st.session_state["playing"] = False
 
 
 def explore(run: str, **view: object) -> None:
     """Open the explorer, with none of its earlier filters and edits."""
-    pickers.leave_run(url.read("run"), run)
+    leave_run(url.read("run"), run)
     pickers.reset_what_if(run)
     start_over(**dict.fromkeys(["session", "rival", "source", "view", *_FILTERS], ""))
     frame.go_to("Explorer", run=run, **view)
@@ -50,11 +44,13 @@ def _find(run: Run, rival: Run | None, changes: Changes) -> Walk | None:
     is_filtered = any(url.read(key) for key in _FILTERS)
     with st.expander("Find sessions", is_filtered, icon=":material/filter_alt:"):
         wanted = _filter(run, rival, changes)
-        st.text_input(
+        linked.control(
+            st.text_input,
             "Session id",
-            key="typed_id",
+            "typed_id",
+            "",
+            _open_typed,
             max_chars=linked.MOST_CHARACTERS,
-            on_change=_open_typed,
             placeholder="Open one by its id",
         )
     count, found = queries.matching_sessions(dataset, wanted)
@@ -63,25 +59,27 @@ def _find(run: Run, rival: Run | None, changes: Changes) -> Walk | None:
         session, (step, _) = next(iter(found.items()))
         url.write(session=session, step=url.number("step", step))
 
-    def open_picked() -> None:
-        if picked := st.session_state["picked"]:
-            start_over(session=picked, step=found[picked][0])
+    previews = {preview: listed for listed, (_, preview) in found.items()}
 
-    st.session_state["picked"] = session if session in found else None
-    picker.selectbox(
+    def open_picked(preview: str | None) -> None:
+        if preview in previews:
+            start_over(session=previews[preview], step=found[previews[preview]][0])
+
+    linked.control(
+        picker.selectbox,
         f"{count:,} sessions" + f", {len(found)} of them listed" * (count > len(found)),
-        found,
-        format_func=lambda session: found[session][1],
+        "picked",
+        found[session][1] if session in found else None,
+        open_picked,
+        options=list(previews),
         placeholder=f"Session {session}" if session else "None matches",
-        key="picked",
-        on_change=open_picked,
     )
     return queries.stored_walk(dataset, session) if session else None
 
 
-def _open_typed() -> None:
-    start_over(session=st.session_state["typed_id"].strip())
-    st.session_state["typed_id"] = ""
+def _open_typed(session: str) -> None:
+    """It need not pass the filters, so they are turned off."""
+    start_over(session=session.strip(), **dict.fromkeys(_FILTERS, ""))
 
 
 def _filter(run: Run, rival: Run | None, changes: Changes) -> Flags:
@@ -99,7 +97,7 @@ def _filter(run: Run, rival: Run | None, changes: Changes) -> Flags:
         on_change=find_anew,
     )
     words = linked.text("With the item", "holding", placeholder="Name or id", on_change=find_anew)
-    outcomes = [ANY, "Hit", "Miss", *[DISAGREE] * bool(rival), *[FLIPS] * bool(changes)]
+    outcomes = [ANY, HIT, MISS, *[DISAGREE] * bool(rival), *[FLIPS] * bool(changes)]
     outcome = linked.choice("Outcome", outcomes, "outcome", help=terms.OUTCOME, on_change=find_anew)
     wanted: Flags = np.full(len(lengths), True) if length == ANY else (lengths == length).to_numpy()
     if words:
@@ -110,8 +108,8 @@ def _filter(run: Run, rival: Run | None, changes: Changes) -> Flags:
     def hits(name: str, changed: Changes) -> Flags:
         return scored.scores(name, changed).ranks <= LIST_LENGTH
 
-    if outcome in ("Hit", "Miss"):
-        return np.where(outcome == "Hit", hits(run.name, {}), ~hits(run.name, {})) & wanted
+    if outcome in (HIT, MISS):
+        return np.where(outcome == HIT, hits(run.name, {}), ~hits(run.name, {})) & wanted
     other = hits(rival.name, {}) if rival and outcome == DISAGREE else hits(run.name, changes)
     return wanted & (hits(run.name, {}) ^ other)
 
@@ -125,7 +123,7 @@ def _type(dataset: Dataset) -> Walk | None:
         "clicks",
         help="Item ids or names, with commas between them.",
         on_change=start_over,
-        max_chars=None,  # `split_ids` has a limit of its own.
+        max_chars=None,  # `typed_walk` has a limit of its own.
     )
     walk = queries.typed_walk(dataset, typed)
     pickers.pick_item(dataset, "Add a click", "typed-search", add, 1)

@@ -14,6 +14,7 @@ import streamlit as st
 from sessrec.errors import SessrecError, describe_error
 from sessrec.ui import text, url
 from sessrec.ui.panels import demo
+from sessrec.workspace.folders import RUNS
 from sessrec.workspace.listing import Contents, contents
 
 PAGES = {
@@ -73,9 +74,9 @@ def page(title: str) -> Iterator[Contents]:
         for name in PAGES:
             link(name)
         st.html(_SCRIPT, unsafe_allow_javascript=True)
-    found = contents()
     with st.container():  # Always there, so that the page below keeps its place.
-        demo.report(title == "Home" or found.runs.empty)
+        demo.report(title == "Home" or not RUNS.names())
+    found = contents()  # After the report, which reruns the page for any run that it did not see.
     with part():
         yield found
 

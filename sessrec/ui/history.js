@@ -8,4 +8,27 @@ if (!Object.hasOwn(history, "pushState")) {
     History.prototype[isDue ? "pushState" : "replaceState"].apply(history, entry);
     isDue = false;
   };
+
+  // The server cannot tell Back or Forward from a URL that lags behind a click. So while Streamlit
+  // hears of one, the URL has a mark, which `url.enter` looks for.
+  const MARK = "_visit";
+  const editQuery = (edit) => {
+    const address = new URL(location.href);
+    edit(address.searchParams);
+    history.replaceState(history.state, "", address);
+  };
+  const mark = () => editQuery((query) => query.set(MARK, Math.random()));
+  window.navigation?.addEventListener("currententrychange", (event) => {
+    if (event.navigationType === "traverse") mark();
+  });
+  addEventListener("popstate", () => {
+    if (new URLSearchParams(location.search).has(MARK)) {
+      editQuery((query) => query.delete(MARK));
+      isDue = false;
+    } else {
+      // An older browser has no event before Streamlit's own, so Streamlit hears of it twice.
+      mark();
+      dispatchEvent(new PopStateEvent("popstate"));
+    }
+  });
 }

@@ -2,16 +2,52 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from inspect import signature
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import streamlit as st
 
+from sessrec.errors import SessrecError
 from sessrec.ui import url
-from sessrec.ui.queries import join_ids, split_ids
+from sessrec.ui.queries import join_ids, split_clicks, split_ids
+from sessrec.ui.text import markdown
 
 T = TypeVar("T")
 MOST_CHARACTERS = 200
 _NOTHING = ","  # An empty list, where an empty text would be the default.
+
+
+def control(
+    widget: Callable[..., Any],
+    label: str,
+    name: str,
+    value: Any,
+    on_change: Callable[[Any], object],
+    **more: Any,
+) -> None:
+    """Draw a widget that shows `value`. `on_change` gets the value that the user gives it.
+
+    A value set in `st.session_state` reaches the browser in one message, which a page switch or
+    an interrupted run loses. So `value` is the widget's default, which every run sends, and a
+    widget that holds anything else gives way to a new one, under a new key.
+    """
+    keys: dict[tuple[str, str], str] = st.session_state.setdefault("_widget_keys", {})
+    place = url.page(), name
+    key = keys.get(place)
+    if not key or key not in st.session_state or st.session_state[key] != value:
+        key = keys[place] = f"{name}-{uuid4().hex}"
+
+    def change() -> None:
+        if keys[place] == key:  # The browser may still report one that has been replaced.
+            on_change(st.session_state[key])
+
+    parameters = signature(widget).parameters
+    if "index" in parameters:
+        more["index"] = None if value is None else more["options"].index(value)
+    else:
+        more["default" if "default" in parameters else "value"] = value
+    widget(label, key=key, on_change=change, **more)
 
 
 def _show(
@@ -23,13 +59,11 @@ def _show(
     on_change: Callable[[], object] = str,
     **more: Any,
 ) -> T:
-    def change() -> None:
-        url.write(**{key: spell(st.session_state[key])})
+    def change(chosen: T) -> None:
+        url.write(**{key: spell(chosen)})
         on_change()
 
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    widget(label, key=key, on_change=change, **more)
+    control(widget, label, key, value, change, **more)
     return value
 
 
@@ -101,3 +135,13 @@ def amount(
         st.toast(f"{label} goes from {least:,.0f} to {most:,.0f}, so the link's value is not used.")
         url.write(**{key: ""})
     return _show(widget, label, key, value, str, min_value=least, max_value=most, **more)
+
+
+def clicks(key: str) -> list[str]:
+    """Item ids that no widget shows. Too many are dropped, as nobody could shorten the list."""
+    try:
+        return split_clicks(url.read(key))
+    except SessrecError as error:
+        st.error(markdown(f"The link's clicks are left out. {error}"))
+        url.write(**{key: ""})
+        return []

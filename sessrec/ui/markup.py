@@ -5,7 +5,6 @@ from html import escape
 
 import pandas as pd
 
-from sessrec.data.arrays import Ints
 from sessrec.data.times import DAY, format_age
 from sessrec.evaluation.ranks import LIST_LENGTH, MISS
 
@@ -35,8 +34,16 @@ def _name(name: str, tag: str = "span") -> str:
     return f'<{tag} class="clipped" title="{escape(name)}">{escape(name)}</{tag}>'
 
 
-def timeline(names: Sequence[str], ranks: Ints, step: int, steps: int, playing: bool) -> str:
-    """Back, play and next, above the clicks. Each click has the rank that it was predicted at."""
+def timeline_places(clicks: int, step: int) -> range:
+    """The clicks around a step that the timeline has room for, from 0."""
+    first = max(0, min(step - _CLICKS_SHOWN // 2, clicks - _CLICKS_SHOWN))
+    return range(first, min(first + _CLICKS_SHOWN, clicks))
+
+
+def timeline(
+    names: Sequence[str], ranks: Mapping[int, int], step: int, steps: int, playing: bool
+) -> str:
+    """Back, play and next, above the clicks. `ranks` has the rank of each click, by its place."""
     is_last = "disabled" * (step == steps)
     timer = f'data-after="{_PLAY_MILLISECONDS}"' * playing
     controls = [
@@ -46,8 +53,8 @@ def timeline(names: Sequence[str], ranks: Ints, step: int, steps: int, playing: 
         f'<span class="quiet">After click <b>{step}</b> of {len(names)}. '
         "Pick any click to see how it was predicted.</span>",
     ]
-    first = max(0, min(step - _CLICKS_SHOWN // 2, len(names) - _CLICKS_SHOWN))
-    shown, clicks = range(first, min(first + _CLICKS_SHOWN, len(names))), []
+    shown, clicks = timeline_places(len(names), step), []
+    first = shown.start
     for place in shown:
         mark, style = (
             ("", "seen") if place < step else ("★", "next") if place == step else ("", "later")
@@ -56,8 +63,8 @@ def timeline(names: Sequence[str], ranks: Ints, step: int, steps: int, playing: 
             "first click"
             if not place
             else "no rank"
-            if ranks[place - 1] == MISS
-            else f"rank {ranks[place - 1]:,}"
+            if ranks[place] == MISS
+            else f"rank {ranks[place]:,}"
         )
         clicks.append(
             button(

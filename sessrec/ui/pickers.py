@@ -1,7 +1,6 @@
 """Widgets that choose a run, its settings and items."""
 
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -12,7 +11,7 @@ from sessrec.errors import SessrecError
 from sessrec.experiments.ablations import VALUES, value_order
 from sessrec.experiments.demo import DEMO_RUNS
 from sessrec.models.config import MOST_NEIGHBORS
-from sessrec.ui import access, linked, markup, state, terms, text, url, widgets
+from sessrec.ui import access, linked, markup, resets, state, terms, text, url, widgets
 from sessrec.ui.what_if import UNCHANGED, WhatIf
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.run_info import read_run_info
@@ -49,7 +48,7 @@ def pick_run(runs: pd.DataFrame, **options: Any) -> Run:
         names,
         "run",
         help=terms.RUN,
-        on_change=lambda: leave_run(before, url.read("run")),
+        on_change=lambda: resets.leave_run(before, url.read("run")),
         **options,
     )
     url.write(run=name)  # Even the default, which may be another by the time a link is opened.
@@ -59,21 +58,17 @@ def pick_run(runs: pd.DataFrame, **options: Any) -> Run:
         raise SessrecError(f"{error} Meanwhile, you can pick another run.") from error
 
 
-def leave_run(old: str, new: str) -> None:
-    """Its neighbors mean nothing to another run, nor its sessions and items to another dataset."""
-    url.write(without="", neighbor="")
-    is_same_data = False
-    with suppress(SessrecError):
-        is_same_data = read_run_info(old).data_hash == read_run_info(new).data_hash
-    if old and not is_same_data:
-        url.write(session="", step="", edit="", item="", cart="", clicks="", holding="")
-
-
 def pick_rival(runs: pd.DataFrame, run: Run) -> Run | None:
     kin = runs[(runs["data_hash"] == run.info.data_hash[:12]) & (runs["name"] != run.name)]
     names = [_NO_RIVAL, *demo_first(kin)["name"]]
     report_missing([url.read("rival")], [_NO_RIVAL, *runs["name"]])
-    name = linked.choice("Second run", names, "rival", help=terms.RIVAL)
+    name = linked.choice(
+        "Second run",
+        names,
+        "rival",
+        help=terms.RIVAL,
+        on_change=lambda: resets.leave_session_found_by(resets.DISAGREE),
+    )
     try:
         return None if name == _NO_RIVAL else state.open_run(name)
     except SessrecError as error:
@@ -95,14 +90,18 @@ def pick_what_if(run: Run) -> WhatIf:
     for setting in (setting for setting in terms.SETTINGS if setting in config.SCORING):
         own, key = getattr(config, setting), setting_key(run.name, setting)
         label, meaning = terms.SETTINGS[setting]
+        shared: dict[str, Any] = {
+            "help": meaning,
+            "on_change": lambda: resets.leave_session_found_by(resets.FLIPS),
+        }
         if setting == "memory":
             sizes = sorted({own, *_memory_sizes(run)}, key=value_order)
-            chosen[setting] = linked.choice(label, sizes, key, own, st.select_slider, help=meaning)
+            chosen[setting] = linked.choice(label, sizes, key, own, st.select_slider, **shared)
         else:
             rules = type(config).model_fields[setting].metadata
             least = max(getattr(rule, "ge", 0) for rule in rules)
             most = min(max(200, 2 * own), MOST_NEIGHBORS)
-            chosen[setting] = linked.amount(label, key, own, least, most, st.slider, help=meaning)
+            chosen[setting] = linked.amount(label, key, own, least, most, st.slider, **shared)
     settings = {key: value for key, value in chosen.items() if value != getattr(config, key)}
     if not run.dataset.timed:
         return WhatIf(settings)

@@ -10,12 +10,12 @@ import pandas as pd
 
 from sessrec.data.arrays import Flags
 from sessrec.data.dataset import Dataset
+from sessrec.data.limits import check_typed_session
 from sessrec.errors import SessrecError
 from sessrec.ui import text
 
 _SUGGESTED = 100
 _GOOD_LENGTH = 6
-MOST_TYPED_CLICKS = 500
 _MOST_TYPED_CHARACTERS = 50_000
 
 
@@ -84,10 +84,13 @@ def split_ids(typed: str) -> list[str]:
             f"That is {len(typed):,} characters. Keep it to {_MOST_TYPED_CHARACTERS:,}."
         )
     cells = next(csv.reader(io.StringIO(typed, newline=""), skipinitialspace=True), [])
-    ids = [cell.strip() for cell in cells if cell.strip()]
-    if len(ids) > MOST_TYPED_CLICKS:
-        raise SessrecError(f"That is {len(ids):,} clicks. Keep it to {MOST_TYPED_CLICKS}.")
-    return ids
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def split_clicks(typed: str) -> list[str]:
+    clicks = split_ids(typed)
+    check_typed_session(clicks)
+    return clicks
 
 
 def join_ids(ids: Sequence[str]) -> str:
@@ -101,11 +104,16 @@ def join_ids(ids: Sequence[str]) -> str:
 
 
 def typed_walk(dataset: Dataset, typed: str) -> Walk:
-    """Comma-separated ids or names. What is neither stays, to be reported as unknown."""
-    table, words = dataset.items.table, split_ids(typed)
+    """From comma-separated ids or names."""
+    return Walk(item_ids(dataset, split_clicks(typed)))
+
+
+def item_ids(dataset: Dataset, typed: Sequence[str]) -> list[str]:
+    """The ids of items typed by id or by name. What is neither stays, to be reported as unknown."""
+    table, words = dataset.items.table, list(typed)
     places = np.flatnonzero(dataset.items.numbers(words) == len(table))
     if not len(places):
-        return Walk(words)
+        return words
     names = table["name"].str.lower()
     is_typed = names.isin([words[place].lower() for place in places])
     ids = table["item_id"][is_typed].groupby(names[is_typed]).agg(list)
@@ -116,4 +124,4 @@ def typed_walk(dataset: Dataset, typed: str) -> Walk:
                 f"Several items are called {words[place]!r}. Type an id: {', '.join(named[:5])}."
             )
         words[place] = named[0] if named else words[place]
-    return Walk(words)
+    return words

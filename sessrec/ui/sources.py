@@ -1,5 +1,6 @@
 """Where a page's results come from: the workspace's runs on one dataset, or the recorded ones."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
@@ -81,14 +82,16 @@ def pick(
     """The source, the runs chosen from it, and the metric. `at_first` is for recorded results."""
     with st.sidebar:
         source = _pick_source(runs)
-        first = source.offered[:_MOST_CHOSEN_AT_FIRST] if isinstance(source, Stored) else at_first
-        key = f"{page}-{source.dataset}" + _RECORDED * isinstance(source, Recorded)
+        first = _oldest(source.offered) if isinstance(source, Stored) else at_first
+        key = _key(source, page)
         chosen = linked.choices(
             "Runs", source.offered, key, first or source.offered, help=terms.RUN
         )
         metric = linked.choice(
             "Metric", source.metrics, "metric", "mrr@20", format_func=title, help=terms.METRIC
         )
+    if not chosen:
+        url.publish()  # Now, because a page that stops here never gets to it.
     if isinstance(source, Recorded):
         st.sidebar.caption(terms.RECORDED_NOTE)
         return source, chosen, metric
@@ -98,6 +101,28 @@ def pick(
     if chosen and state.is_simulated(chosen[0]):
         st.sidebar.caption(frame.SIMULATED)
     return source, chosen, metric
+
+
+def keep(source: Stored, page: str, runs: list[str]) -> None:
+    """Make this the visitor's own choice, which stays when new runs change the default."""
+    url.write(dataset=source.dataset, **{_key(source, page): queries.join_ids(runs)})
+
+
+def _key(source: Stored | Recorded, page: str) -> str:
+    return f"{page}-{source.dataset}" + _RECORDED * isinstance(source, Recorded)
+
+
+def _oldest(runs: list[str]) -> list[str]:
+    """A few to begin with, none of which a new run pushes out."""
+
+    def created(run: str) -> float:
+        try:
+            return read_run_info(run).created.timestamp()
+        except SessrecError:
+            return math.inf
+
+    oldest = sorted(runs, key=created)[:_MOST_CHOSEN_AT_FIRST]
+    return [run for run in runs if run in oldest]
 
 
 def _has_results(run: str) -> bool:

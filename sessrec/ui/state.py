@@ -13,11 +13,14 @@ import streamlit as st
 import torch
 
 from sessrec.data.arrays import Ints
+from sessrec.data.times import DAY
+from sessrec.evaluation.ranks import MISS
 from sessrec.evaluation.walkthrough import Walkthrough, walk_through
 from sessrec.experiments import item_map
 from sessrec.models.devices import choose_device
 from sessrec.ui.charts import datasets as charts
 from sessrec.ui.queries import Walk
+from sessrec.ui.what_if import WhatIf
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import DATASETS, RUNS
 from sessrec.workspace.manifests import read_manifest
@@ -28,6 +31,7 @@ RUNS_KEPT = 6
 
 # The time of creation tells a run from a deleted one of the same name.
 _BY_RUN: dict[Any, Any] = {Run: lambda run: run.info.created.isoformat()}
+_BY_QUERY = {**_BY_RUN, Walk: repr, WhatIf: repr}
 # A run that has left the cache lives on while a tab shows it, and must not be loaded again.
 _open_runs: WeakValueDictionary[tuple[str, str], Run] = WeakValueDictionary()
 _turns: WeakKeyDictionary[Run, Lock] = WeakKeyDictionary()
@@ -79,12 +83,23 @@ def is_simulated(run: str) -> bool:
     return bool(read_manifest(RUNS.existing(run) / "data", "dataset")["simulated"])
 
 
-@st.cache_resource(max_entries=200, show_spinner=False, hash_funcs={**_BY_RUN, Walk: repr})
-def walkthrough(run: Run, walk: Walk, changes: Changes) -> Walkthrough:
+@st.cache_resource(max_entries=200, show_spinner=False, hash_funcs=_BY_QUERY)
+def walkthrough(run: Run, walk: Walk, changes: Changes, days_later: float) -> Walkthrough:
     settings = run.config.for_scoring(changes)
     with turn(run):
-        times = np.array(walk.times or [run.now(settings)] * len(walk.items))
+        times = np.array(walk.times or [run.now(settings)] * len(walk.items)) + DAY * days_later
         return walk_through(run.model(settings), run.dataset, walk.items, times, settings)
+
+
+@st.cache_resource(max_entries=200, show_spinner=False, hash_funcs=_BY_QUERY)
+def ranks_one_by_one(run: Run, walk: Walk, what_if: WhatIf, steps: list[int]) -> Ints:
+    """The next item's rank at these steps, under edits that a walkthrough cannot make."""
+    ranks = []
+    for step in steps:
+        with turn(run):
+            answer = what_if.answer(run, walk.items[:step], walk.time_at(step))
+            ranks.append(answer.rank_of(walk.items[step]) or MISS)
+    return np.array(ranks, np.int64)
 
 
 @st.cache_resource(max_entries=50, show_spinner="Laying out the items", hash_funcs=_BY_RUN)

@@ -8,9 +8,9 @@ import time
 from dataclasses import dataclass, field
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 _DRAWING_SECONDS = 0.04
+_VISIT = "_visit"  # history.js gives it a new value at each Back or Forward.
 
 
 @dataclass
@@ -19,6 +19,7 @@ class _View:
     read: set[str] = field(default_factory=set)  # Since the page last ran in full.
     read_by_page: dict[str, set[str]] = field(default_factory=dict)  # Ever.
     page: str = ""
+    visit: str = ""
     published: dict[str, str] = field(default_factory=dict)
 
 
@@ -32,16 +33,28 @@ def enter(page: str) -> None:
 
     At any other time the URL may lag behind the view, by a click that came just before.
     """
-    view, shown, context = _view(), st.query_params.to_dict(), get_script_run_ctx()
+    view, shown = _view(), st.query_params.to_dict()
+    visit = shown.pop(_VISIT, view.visit)
     view.read_by_page.setdefault(view.page, set()).update(view.read)
-    if not view.page or (context and context.is_history_navigation):
+    if not view.page or visit != view.visit:
         view.values |= dict.fromkeys(view.read_by_page.get(page, ()), "") | shown
-    view.page, view.read, view.published = page, set(), shown
+    if page != view.page:
+        view.published = shown
+    view.page, view.visit, view.read = page, visit, set()
+
+
+def page() -> str:
+    return _view().page
+
+
+def peek(key: str) -> str:
+    """A value that is not this page's own, and so stays out of its URL."""
+    return _view().values.get(key, "")
 
 
 def read(key: str) -> str:
     _view().read.add(key)
-    return _view().values.get(key, "")
+    return peek(key)
 
 
 def number(key: str, default: int) -> int:
@@ -57,7 +70,8 @@ def publish() -> None:
     """Put all changes into the URL at once."""
     view = _view()
     values = {key: view.values[key] for key in sorted(view.read) if view.values.get(key)}
-    if values != view.published:
+    # The browser sent its URL before the click, and may have heard of the last change since.
+    if values != view.published or values != st.query_params.to_dict():
         time.sleep(_DRAWING_SECONDS)  # The browser should draw first: a new URL keeps it busy.
         st.query_params.from_dict(values)
         view.published = values

@@ -1,7 +1,7 @@
 """Edits to one step's query. Each is applied by running the model again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class WhatIf:
         }
         settings = describe_settings(self.settings).split()
         return settings + [words for words, edit in edits.items() if edit]
+
+    @property
+    def lasting(self) -> "WhatIf":
+        """The edits that hold from step to step."""
+        return replace(self, clicks=(), without=())
 
     def answer(self, run: Run, seen: Sequence[str], time: float | None) -> Answer:
         time = (run.now() if time is None else time) + DAY * self.days_later

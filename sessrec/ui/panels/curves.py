@@ -5,10 +5,20 @@ from typing import Any
 import streamlit as st
 
 from sessrec.experiments import jobs
-from sessrec.ui import access, finder, pickers, state
+from sessrec.ui import access, finder, pickers, resets, sources, state
 from sessrec.ui.panels import jobs as job_panels
 from sessrec.ui.sources import Stored
 from sessrec.workspace.run_info import read_run_info
+
+RUNS_KEY = "runs"  # How the page's choice of runs begins in the URL.
+
+
+def watch_sweeps() -> None:
+    """Every sweep under way, whatever the page plots, so that each can always be canceled."""
+    with st.container():  # Always there, so that the page below keeps its place.
+        for job in jobs.jobs("curves"):
+            if job.is_active:
+                job_panels.watch(job)
 
 
 def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> None:
@@ -21,9 +31,7 @@ def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> N
         "device": state.device().type,
     }
     job = next((job for job in jobs.jobs("curves") if job.arguments == arguments), None)
-    if job and job.is_active:
-        job_panels.watch(job)
-    elif missing:
+    if missing and not (job and job.is_active):
         if job and job.state == "failed":
             job_panels.outcome(job)
         cost = "Each needs a training." if method == "retrained" else "Each takes seconds."
@@ -32,6 +40,7 @@ def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> N
             if not access.can_write():
                 st.caption(access.READ_ONLY)
             elif st.button("Start the sweep", type="primary"):
+                sources.keep(source, RUNS_KEY, runs)  # The runs that it trains are not new lines.
                 job_panels.start(f"Sweeping {setting}", "curves", **arguments)
                 st.rerun()
 
@@ -42,13 +51,13 @@ def open_sessions(source: Stored, setting: str, method: str, run: str, group: st
     if setting != "length":
         points = source.points([run], setting, method)[run]
         point = next(point for point in points if str(point.value).lower() == group)
-        chosen = {"outcome": "Miss"}
+        chosen = {"outcome": resets.MISS}
         if point.run != run:
-            chosen = {"rival": point.run, "outcome": finder.DISAGREE, "view": "Two runs"}
+            chosen = {"rival": point.run, "outcome": resets.DISAGREE, "view": "Two runs"}
         elif point.changes and point.value != getattr(read_run_info(run).config, setting):
             chosen = {
                 pickers.setting_key(run, setting): point.value,
-                "outcome": finder.FLIPS,
+                "outcome": resets.FLIPS,
                 "view": "What if",
             }
     finder.explore(run, **chosen)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from sessrec.evaluation.answers import largest_parts
 from sessrec.evaluation.ranks import LIST_LENGTH
-from sessrec.ui import markup, pickers, queries, terms, url, widgets
+from sessrec.ui import linked, markup, pickers, queries, terms, url, widgets
 from sessrec.ui.charts import predictions as charts
 from sessrec.ui.neighbor_map import neighbor_map
 from sessrec.ui.panels.stepping import Step
@@ -99,6 +99,22 @@ def what_if(step: Step) -> None:
     side_by_side({"Original": step.original or step, changed: step})
 
 
+def _pick_item(labels: dict[str, str], item: str) -> None:
+    # The options are the labels: the browser keeps its label when only `format_func` changes.
+    items = {label: listed for listed, label in labels.items()}
+    linked.control(
+        st.selectbox,
+        "Where does this item's score come from?",
+        "explained",
+        labels[item],
+        lambda chosen: url.write(item=items.get(chosen) or (chosen or "").strip()),
+        options=list(items),
+        accept_new_options=True,
+        help="Pick a recommendation, or type any item's id or name.",
+        width=460,
+    )
+
+
 def score_parts(step: Step) -> None:
     best = step.answer.recommendations
     ranks = dict(zip(best["item"], best["rank"], strict=True))
@@ -109,17 +125,10 @@ def score_parts(step: Step) -> None:
         for item, rank in ranks.items()
     }
     item = url.read("item") or next(iter(ranks))
-    st.session_state["explained"] = item
-    st.selectbox(
-        "Where does this item's score come from?",
-        list({**labels, item: ""}),
-        format_func=lambda item: labels.get(item, step.names[item]),
-        accept_new_options=True,
-        key="explained",
-        on_change=lambda: url.write(item=st.session_state["explained"] or ""),
-        help="Pick a recommendation, or type any item's id.",
-        width=460,
-    )
+    try:
+        [item] = queries.item_ids(step.run.dataset, [item])
+    finally:  # Also beside an error, so that another item can be picked.
+        _pick_item({**labels, item: labels.get(item, step.names[item])}, item)
     parts = step.answer.parts([item])
     widgets.chart(charts.waterfall(largest_parts(parts, _NEIGHBORS_IN_WATERFALL)), "waterfall")
     st.caption(terms.PARTS)

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
+from sessrec.data.arrays import Ints
 from sessrec.evaluation.answers import Answer
+from sessrec.evaluation.ranks import MISS
 from sessrec.once import once
-from sessrec.ui import finder, markup, queries, state, tables, url, widgets
+from sessrec.ui import linked, markup, queries, resets, state, tables, url, widgets
 from sessrec.ui.charts.base import color_of
 from sessrec.ui.queries import Walk
 from sessrec.ui.what_if import UNCHANGED, WhatIf
@@ -48,6 +51,18 @@ class Step:
     def rank(self) -> int | None:
         return None if self.true_next is None else self.answer.rank_of(self.true_next)
 
+    def ranks(self, steps: list[int]) -> Ints:
+        """The next item's rank at these steps, each with the edits that hold there."""
+        run, walk, edits = self.run, self.walk, self.what_if
+        if edits.equal_ages:
+            ranks = state.ranks_one_by_one(run, walk, edits.lasting, steps)
+        else:
+            whole = state.walkthrough(run, walk, edits.settings, edits.days_later)
+            ranks = whole.ranks[[step - 1 for step in steps]]
+        if not self.original:
+            return ranks
+        return np.where(np.equal(steps, self.number), self.rank or MISS, ranks)
+
     @once
     def neighbors(self) -> pd.DataFrame:
         return tables.readable_neighbors(self.answer, self.seen, self.names)
@@ -59,10 +74,23 @@ class Step:
 
 
 def go_to(step: int | str) -> None:
-    finder.start_over(step=step)
+    resets.start_over(step=step)
 
 
-def timeline(run: Run, walk: Walk, what_if: WhatIf = UNCHANGED) -> Step:
+def _edited(step: Step, what_if: WhatIf) -> Step:
+    """With the edits that last, and those that the URL has for this step alone."""
+    clicks, without = linked.clicks("edit"), queries.split_ids(url.read("without"))
+    step = replace(step, what_if=replace(what_if, clicks=[] if clicks == step.seen else clicks))
+    if not without:
+        return step
+    present = set(step.answer.neighbors["session"])  # Other edits may have taken some away.
+    without = [name for name in without if name in present]
+    return replace(step, what_if=replace(step.what_if, without=without))
+
+
+def timeline(run: Run, walk: Walk, what_if: WhatIf | None = None) -> Step:
+    """A page that gives no `what_if` shows no edits at all."""
+
     def step_in_url(default: int) -> int:
         return min(max(url.number("step", default), 1), walk.steps)
 
@@ -80,16 +108,12 @@ def timeline(run: Run, walk: Walk, what_if: WhatIf = UNCHANGED) -> Step:
         go_to(1 if number == walk.steps else number)
         st.session_state["playing"] = not playing
 
-    names, ranks = run.dataset.items.names, state.walkthrough(run, walk, {}).ranks
-    shown = markup.timeline(
-        [names[item] for item in walk.items], ranks, number, walk.steps, playing
-    )
+    step = Step(run, walk, number)
+    if what_if is not None:
+        step = _edited(step, what_if)
+    predicted = [place for place in markup.timeline_places(len(walk.items), number) if place]
+    ranks = dict(zip(predicted, step.ranks(predicted).tolist(), strict=True))
+    names = [step.names[item] for item in walk.items]
+    shown = markup.timeline(names, ranks, number, walk.steps, playing)
     widgets.surface(shown, "timeline", move=move, play=play, go=go_to)
-    clicks, without = (queries.split_ids(url.read(key)) for key in ("edit", "without"))
-    clicks = [] if clicks == walk.items[:number] else clicks
-    step = Step(run, walk, number, replace(what_if, clicks=clicks))
-    if without:  # Other edits may have taken some of them away already.
-        present = set(step.answer.neighbors["session"])
-        without = [name for name in without if name in present]
-        step = replace(step, what_if=replace(step.what_if, without=without))
     return step

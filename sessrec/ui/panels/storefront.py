@@ -5,9 +5,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from sessrec.data.limits import LONGEST_TYPED_SESSION
 from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.lists import Choice
-from sessrec.ui import finder, linked, markup, queries, state, terms, url, widgets
+from sessrec.ui import finder, linked, markup, queries, resets, state, terms, url, widgets
 from sessrec.ui.charts.base import color_of
 from sessrec.ui.neighbor_map import neighbor_map
 from sessrec.ui.reasons import reasons
@@ -19,11 +20,11 @@ _MOST_CATEGORIES, _ALL = 200, "All categories"
 
 
 def _clicks() -> list[str]:
-    return queries.split_ids(url.read("cart"))
+    return linked.clicks("cart")
 
 
 def add(item: str) -> None:
-    url.write(cart=queries.join_ids([*_clicks(), item][-queries.MOST_TYPED_CLICKS :]))
+    url.write(cart=queries.join_ids([*_clicks(), item][-LONGEST_TYPED_SESSION:]))
 
 
 def catalog(run: Run) -> None:
@@ -63,7 +64,7 @@ def catalog(run: Run) -> None:
 def recommendations(run: Run, hide_seen: bool) -> None:
     clicks, items, color = _clicks(), run.dataset.items, color_of(run.info.model)
     if st.session_state.pop("to_explorer", False):
-        finder.explore(run.name, source=finder.TYPED, clicks=queries.join_ids(clicks))
+        finder.explore(run.name, source=resets.TYPED, clicks=queries.join_ids(clicks))
     with state.turn(run):
         answer = run.answer(clicks, None, {}, Choice(_RECOMMENDED, exclude_seen=hide_seen))
     best = answer.recommendations
