@@ -2,12 +2,11 @@
 
 import csv
 import json
-import os
 import re
 import subprocess
 import sys
 from http.client import HTTPConnection
-from urllib.parse import parse_qs, urlencode, urlparse
+from urllib.parse import urlencode, urlparse
 
 import pandas as pd
 import pytest
@@ -19,14 +18,20 @@ from sessrec.experiments import jobs
 from sessrec.ui import queries
 from sessrec.workspace.folders import RUNS
 from tests import logs
-from tests.browsing import CHROMIUM, browsing, settled
+from tests.browsing import (
+    MARKS,
+    browsing,
+    choose,
+    expect_lists,
+    in_url,
+    plot,
+    plotted,
+    press,
+    settled,
+)
 from tests.servers import ENTRY, accepts, install_wheel, serve
 
-pytestmark = [
-    pytest.mark.browser,
-    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium on PATH"),
-]
-expect.set_options(timeout=30_000)
+pytestmark = MARKS
 
 VOTE, ICM, TSCIA = "demo-intent-vote", "demo-icm-sr", "demo-tscia"
 SESSION = "38561"
@@ -97,23 +102,6 @@ def reopened(page):
     return tab
 
 
-def in_url(page, key):
-    settled(page)
-    return parse_qs(urlparse(page.url).query).get(key, [""])[0]
-
-
-def plot(page, key):
-    found = page.locator(f".st-key-{key} .js-plotly-plot")
-    expect(found.locator(".main-svg").first).to_be_visible()
-    return found
-
-
-def plotted(page, key, axis, name=None):
-    """The values of a chart's trace, as Plotly holds them."""
-    trace = f"find(trace => trace.name == '{name}')" if name else "at(0)"
-    return plot(page, key).evaluate(f"plot => Array.from(plot._fullData.{trace}.{axis})")
-
-
 def point_at(page, element, x=None, y=None):
     """Plotly and the tables listen to the mouse, and not to their elements."""
     settled(page)
@@ -134,18 +122,6 @@ def click_row(page, table, row):
     click_at(page, table, 30, 35 * (row + 1.5))
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).first.fill(option)
-    page.get_by_role("option", name=option).first.click()
-    settled(page)
-
-
-def press(page, name, role="button"):
-    """And wait, as a person would, before whatever comes next."""
-    page.get_by_role(role, name=name).first.click()
-    settled(page)
-
-
 def downloaded(page, button):
     with page.expect_download() as download:
         button.click()
@@ -156,18 +132,6 @@ def answer_at(run, step, session=SESSION, **changes):
     run = sessrec.load(run)
     walk = queries.stored_walk(run.dataset, session)
     return run.answer(walk.items[:step], walk.time_at(step), changes), walk.items[step]
-
-
-def expect_lists(page, answer, key="lists", count=20):
-    for at, items in enumerate(
-        [answer.recommendations, answer.intent][: 1 + bool(len(answer.intent))]
-    ):
-        rows = page.locator(f".st-key-{key} ol").nth(at).locator("li")
-        expect(rows.locator("small:last-child")).to_have_text(
-            [f"{s:#.4g}" for s in items["score"][:count]]
-        )
-        expect(rows.locator("span")).to_have_text(items["name"][:count].tolist())
-    expect(page.locator(f".st-key-{key} circle")).to_have_count(len(answer.neighbors))
 
 
 def expect_step(page, run, step, session=SESSION, **changes):
@@ -268,7 +232,7 @@ def test_open_a_neighbor_and_ask_what_if(address, page):
     press(page, "Move click 3 earlier")
     swapped = [walk.items[at] for at in (0, 2, 1)]
     expect_lists(page, run.answer(swapped, walk.time_at(3), {}), "side-1", 10)
-    page.locator(".st-key-equal_ages input").evaluate(
+    page.locator("[class*=st-key-equal_ages] input").evaluate(
         "(toggle, button) => { button.click(); setTimeout(() => toggle.click(), 10); }",
         page.get_by_role("button", name="Remove click 1").element_handle(),
     )
