@@ -53,3 +53,22 @@ def test_jobs_take_turns_and_end_in_each_way(home, tmp_path, monkeypatch):
     assert RUNS.names() == [] and not list(home.glob("runs/.*"))
     failing.dismiss()
     assert [job.title for job in jobs.jobs("train")] == ["b", "a"]
+
+
+@pytest.mark.parametrize("is_canceled", [True, False])
+def test_a_canceled_job_is_canceled_whatever_its_interrupt_became(is_canceled, monkeypatch):
+    def train(**_):
+        if is_canceled:
+            job.cancel()
+        raise ImportError("initialization failed")
+
+    job = jobs.Job(id="1", title="a", verb="train", arguments={}, created=0)
+    job.folder.mkdir(parents=True)
+    monkeypatch.setattr("sessrec.api.train", train)
+    monkeypatch.setattr(jobs._thread, "interrupt_main", lambda: None)
+    jobs._run(job)
+    assert jobs.jobs("train")[0].state == ("canceled" if is_canceled else "failed")
+
+    job.state = "running"  # As if it had aborted the process.
+    job.write()
+    assert jobs.jobs("train")[0].state == ("canceled" if is_canceled else "failed")

@@ -53,6 +53,14 @@ class Job(BaseModel):
     def folder(self) -> Path:
         return home() / "jobs" / self.id
 
+    @property
+    def is_told_to_stop(self) -> bool:
+        return (self.folder / "cancel").exists() or not self.folder.exists()
+
+    def end_early(self, error: str) -> None:
+        """An interrupt can come out of a library as any error, or even abort the process."""
+        self.state, self.error = ("canceled", None) if self.is_told_to_stop else ("failed", error)
+
     def cancel(self) -> None:
         with suppress(FileNotFoundError):
             (self.folder / "cancel").touch()
@@ -111,8 +119,7 @@ def _checked(job: Job) -> Job:
         return job
     with suppress(Timeout), FileLock(job.folder / "alive.lock", timeout=0):
         if (job := _read(job.folder)).is_active:
-            job.state = "failed"
-            job.error = "Its process was killed, or ran out of memory or disk. Start it again."
+            job.end_early("Its process was killed, or ran out of memory or disk. Start it again.")
     return job
 
 
@@ -126,17 +133,17 @@ def _run(job: Job) -> None:
         while not finished.is_set():
             with suppress(OSError):
                 job.write()
-            if (job.folder / "cancel").exists() or not job.folder.exists():
+            if job.is_told_to_stop:
                 _thread.interrupt_main()  # As Ctrl-C would, so that drafts are cleared away.
                 finished.wait(_CLEARING_SECONDS)
             finished.wait(_REPORT_SECONDS)
 
     job.state, job.step = "running", "Waiting for an earlier job"
-    reporter = threading.Thread(target=report)
+    reporter = threading.Thread(target=report, daemon=True)
     try:
         try:
             reporter.start()
-            with FileLock(job.folder.parent / "turn.lock"):  # Two at once would both be slow.
+            with FileLock(job.folder.parent / "turn.lock"):  # Two would share cores and memory.
                 job.step = "Loading"
                 module, function = _VERBS[job.verb]
                 curves = {"history": job.history} if job.verb == "train" else {}
@@ -151,7 +158,7 @@ def _run(job: Job) -> None:
         job.state = "canceled"
     except Exception as error:
         traceback.print_exc()
-        job.state, job.error = "failed", describe_error(error)
+        job.end_early(describe_error(error))
     job.write()
 
 

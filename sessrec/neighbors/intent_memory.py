@@ -12,6 +12,7 @@ from sessrec.neighbors.kernels import (
     Matches,
     best_first,
     compiled,
+    compiled_helper,
     group,
     no_matches,
     sort_key,
@@ -94,7 +95,7 @@ def _inverse_norms(vectors: Singles) -> Singles:
     return inverse
 
 
-@compiled
+@compiled_helper
 def _choose_candidates(
     leading_to: Lists, targets: Ints, intent: Ints, start: int, stop: int, chosen: Ints
 ) -> Ints:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sessrec.data.arrays import Ints, Singles, offsets_of
 from sessrec.data.sessions import Prefixes, Sessions
+from sessrec.neighbors.interrupts import deferred_interrupts
 
 NOBODY = np.iinfo(np.int64).min
 """The sort key of no neighbor."""
@@ -20,7 +21,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile a loop that many threads may run at once.
+    """Compile a loop that many threads may run at once. Ctrl-C waits until it has returned.
 
     Numba's own `parallel=True` aborts the process when two threads enter it, and the dashboard
     has a thread for each visitor. Sums may be reordered so that dot products vectorize.
@@ -28,6 +29,11 @@ def compiled(function: _Function) -> _Function:
     Unpack tuples of arrays before a loop: inside one, each access counts a reference.
     Copy an array into a slice with a loop: the shape check's message takes seconds to compile.
     """
+    return cast(_Function, deferred_interrupts()(compiled_helper(function)))
+
+
+def compiled_helper(function: _Function) -> _Function:
+    """Compile a function for other compiled ones to call."""
     loop = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
     with suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
         loop.enable_caching()
@@ -75,7 +81,7 @@ def no_matches(queries: int, k: int) -> Matches:
     return Matches(np.full((queries, k), -1), np.zeros((queries, k), np.float32))
 
 
-@compiled
+@compiled_helper
 def sort_key(similarity: float, number: int) -> int:
     """One integer that orders neighbors by similarity, then by recency.
 
@@ -93,7 +99,7 @@ def best_first(keys: Ints, k: int) -> Matches:
     return Matches(np.where(found, best & (2**_NUMBER_BITS - 1), -1), similarity * found)
 
 
-@compiled
+@compiled_helper
 def kth_largest(values: NDArray[np.int32], k: int) -> int:
     """Of values that are not negative, bit by bit.
 

@@ -4,7 +4,15 @@ import numpy as np
 
 from sessrec.data.arrays import Ints, Singles
 from sessrec.data.sessions import Prefixes, Sessions
-from sessrec.neighbors.kernels import Lists, Matches, Queries, compiled, group, no_matches
+from sessrec.neighbors.kernels import (
+    Lists,
+    Matches,
+    Queries,
+    compiled,
+    compiled_helper,
+    group,
+    no_matches,
+)
 from sessrec.neighbors.threads import in_threads
 
 _QUERIES_PER_TASK = 4096
@@ -109,6 +117,6 @@ def _search(
             similarity[query, place] = np.sqrt(best[place, 0] / distinct)  # Eq. 1
 
 
-@compiled
+@compiled_helper
 def _is_better(merit: float, session: float, other_merit: float, other_session: float) -> bool:
     return merit > other_merit or (merit == other_merit and session > other_session)

@@ -7,6 +7,7 @@ from threading import Barrier
 import torch
 
 from sessrec.data.arrays import slices
+from sessrec.neighbors.interrupts import deferred_interrupts
 
 
 def in_threads(
@@ -28,14 +29,16 @@ def in_threads(
             work(task)
         return int(task.stop)
 
-    pool = _single_core_workers(cores) if min(cores, len(tasks)) > 1 else None
-    try:
-        for done in pool.map(run, tasks) if pool else map(run, tasks):
-            if report:
-                report(done)
-    finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
+    with deferred_interrupts() as deliver_interrupt:
+        pool = _single_core_workers(cores) if min(cores, len(tasks)) > 1 else None
+        try:
+            for done in pool.map(run, tasks) if pool else map(run, tasks):
+                deliver_interrupt()
+                if report:
+                    report(done)
+        finally:
+            if pool:
+                pool.shutdown(cancel_futures=True)
 
 
 def _single_core_workers(count: int) -> ThreadPoolExecutor:
