@@ -1,16 +1,17 @@
 """Time a step in the explorer and a click in the live demo, beside a bare Streamlit page.
 
-    python benchmarks/clicks.py RUN...
+    python benchmarks/clicks.py RUN... [--beside DATASET]
 
 A click's time runs, in the browser, until the lists have changed and the new chart has been
 painted. The pages take turns, so that a slow spell of the machine hits them all.
 """
 
 import argparse
+from contextlib import nullcontext
 from statistics import median
 
 import numpy as np
-from stage import bare_page, browsing, dashboard, link, long_sessions, settled
+from stage import bare_page, browsing, dashboard, link, long_sessions, settled, training
 
 import sessrec
 
@@ -76,10 +77,16 @@ def measure(window, bare_server, server, name):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("runs", nargs="+")
-    runs = parser.parse_args().runs
+    parser.add_argument("--beside", metavar="DATASET", help="train on it all the while")
+    arguments = parser.parse_args()
     print("| Run | Bare page | Explorer step | Live demo click |\n|---|---|---|---|")
-    with dashboard() as server, bare_page() as bare, browsing(1366, 900) as window:
-        for name in runs:
+    with (
+        dashboard() as server,
+        bare_page() as bare,
+        browsing(1366, 900) as window,
+        training(arguments.beside) if arguments.beside else nullcontext(),
+    ):
+        for name in arguments.runs:
             least, *ours = measure(window, bare, server, name)
             cells = [f"{time:.0f} ms ({time / least:.2f} times)" for time in ours]
             print(f"| {name} | {least:.0f} ms | {' | '.join(cells)} |", flush=True)

@@ -9,20 +9,13 @@ Give twenty runs for the full check. A wrong answer ends it with an error.
 
 import argparse
 import itertools
-import os
-import subprocess
-import sys
-import tempfile
-from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from time import perf_counter
 
-from stage import browsing, dashboard, link, long_sessions
+from stage import browsing, dashboard, link, long_sessions, training
 
 import sessrec
 from sessrec.ui.queries import stored_walk
-from sessrec.workspace.folders import DATASETS
 
 TABS, STEPS_OF_A_SESSION, LAPS = 20, 5, 4
 # As the browser's Forward would, so that the tab keeps its session on the server.
@@ -43,22 +36,6 @@ SHOWS = f"""([names, scores, neighbors]) => {{
 }}"""
 
 load = cache(sessrec.load)
-
-
-@contextmanager
-def training(dataset):
-    """One that does not end, in a workspace of its own."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "datasets").symlink_to(DATASETS.root)
-        command = [sys.executable, "-m", "sessrec", "train", dataset, "--name", "endless"]
-        command += ["--model", "narm", "--set", "epochs=9999", "--set", "patience=9999"]
-        options = {"env": {**os.environ, "SESSREC_HOME": folder}, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, **options) as process:
-            try:
-                yield
-                assert process.poll() is None, "the training ended"
-            finally:
-                process.kill()
 
 
 def expected(name, session, step, **settings):

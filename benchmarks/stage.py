@@ -1,22 +1,35 @@
 """What the dashboard's benchmarks share: servers, a browser, and sessions to step through."""
 
+import os
+import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Thread
 from urllib.parse import urlencode
 
 import numpy as np
 
 from sessrec.experiments.demo import build_demo
-from sessrec.workspace.folders import home
+from sessrec.workspace.folders import DATASETS, home
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT))
 from tests.browsing import browsing, settled  # noqa: E402
 from tests.servers import serve  # noqa: E402
 
-__all__ = ["ROOT", "bare_page", "browsing", "dashboard", "link", "long_sessions", "settled"]
+__all__ = [
+    "ROOT",
+    "bare_page",
+    "browsing",
+    "dashboard",
+    "link",
+    "long_sessions",
+    "settled",
+    "spare_workspace",
+    "training",
+]
 
 
 def dashboard():
@@ -33,6 +46,32 @@ def bare_page():
         Path(folder, ".streamlit").symlink_to(ROOT / ".streamlit")
         with serve(["streamlit", "run", script, "--server.port"], home()) as server:
             yield server
+
+
+@contextmanager
+def spare_workspace():
+    """The environment for a process that has our datasets, and runs of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "datasets").symlink_to(DATASETS.root)
+        yield {**os.environ, "SESSREC_HOME": folder}
+
+
+@contextmanager
+def training(dataset):
+    """One that has begun its epochs, and does not end."""
+    command = [sys.executable, "-m", "sessrec", "train", dataset, "--name", "endless"]
+    command += ["--model", "narm", "--set", "epochs=9999", "--set", "patience=9999"]
+    with (
+        spare_workspace() as environment,
+        subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process,
+    ):
+        try:
+            assert any("Epoch" in line for line in process.stderr), "the training failed"
+            Thread(target=process.stderr.read, daemon=True).start()  # A full pipe would halt it.
+            yield
+            assert process.poll() is None, "the training ended"
+        finally:
+            process.kill()
 
 
 def link(server, page, **view):

@@ -15,6 +15,7 @@ from sessrec.progress import Progress
 from sessrec.training.checkpoints import Checkpoints, History
 from sessrec.training.fast import fit_fast
 from sessrec.training.paper import fit_paper
+from sessrec.training.sharing import sharing_cores
 from sessrec.training.trainer import Trainer
 from sessrec.training.voting import fit_intent_vote
 
@@ -45,7 +46,7 @@ def fit(
     if step := checkpoints.last_step:
         progress(f"Resuming after: {step}", 1, 1)
     gpus = [device] if device.type == "cuda" else []
-    with _ONE_AT_A_TIME, torch.random.fork_rng(gpus), torch.enable_grad():
+    with _ONE_AT_A_TIME, sharing_cores(), torch.random.fork_rng(gpus), torch.enable_grad():
         torch.manual_seed(seed)
         stages = fit_intent_vote if issubclass(kind, IntentVote) else _RECIPES[config.recipe]
         trainer = stages(new_trainer, dataset.train)
