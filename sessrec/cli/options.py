@@ -37,7 +37,7 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, and not here.")
 ]
 Device = Annotated[
-    DeviceName, typer.Option(help="Where models run; auto takes a GPU if there is one.")
+    DeviceName, typer.Option(help="Where models run; auto takes a GPU that PyTorch can use.")
 ]
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="A trained run.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="The dashboard's port.")]

@@ -1,22 +1,44 @@
 """Where models run."""
 
+import warnings
+from functools import cache
+
 import torch
 
 from sessrec.errors import SessrecError
+
+_BUILDS = "https://pytorch.org/get-started/locally/"
 
 
 def choose_device(name: str = "auto") -> torch.device:
     if name not in ("auto", "cpu", "cuda"):
         raise SessrecError(f"There is no device {name!r}. Use auto, cpu or cuda.")
-    if name != "cpu" and torch.cuda.is_available():
+    if name == "cpu":
+        return torch.device("cpu")
+    is_found = torch.cuda.is_available()
+    if is_found and not _gpu_fault():
         # By default cuDNN's GRU rounds to 10 bits, which would reorder close neighbors.
         torch.backends.cudnn.allow_tf32 = False
         return torch.device("cuda")
+    cause = f"cannot run on this GPU ({_gpu_fault()})" if is_found else "finds no CUDA GPU"
+    problem = f"PyTorch {torch.__version__} {cause}."
+    remedy = f"install a build of PyTorch that suits your GPU: {_BUILDS}"
     if name == "cuda":
-        raise SessrecError(
-            "PyTorch finds no CUDA GPU. Use --device cpu, or install a CUDA build of PyTorch."
-        )
+        raise SessrecError(f"{problem} Use --device cpu, or {remedy}")
+    if is_found:
+        warnings.warn(f"{problem} Models run on the CPU until you {remedy}", stacklevel=1)
     return torch.device("cpu")
+
+
+@cache
+def _gpu_fault() -> str | None:
+    """A build also finds a GPU for which it has no code, so only running something tells."""
+    try:
+        ones = torch.ones(2, 2, device="cuda")
+        (ones @ ones).sum().item()
+    except Exception as error:  # Its class depends on what is missing.
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
