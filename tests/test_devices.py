@@ -38,7 +38,7 @@ def test_a_gpu_that_the_build_cannot_drive_is_passed_over_or_refused(first_opera
     first_operation.side_effect = kind(f"{NO_CODE}\nFor debugging consider ...")
     sessrec.import_log(logs.frame(*logs.ring(20)), name="shop")
     with pytest.warns(UserWarning, match=f"{NO_CODE}.*run on the CPU"):
-        run = sessrec.train("shop", name="run", model="gru4rec", settings={"epochs": 1})
+        run = sessrec.train("shop", name="run", model="sknn")
     assert run.info.device.startswith("CPU")
     with pytest.raises(sessrec.SessrecError, match=rf"\({NO_CODE}\)\. Use --device cpu, or"):
         devices.choose_device("cuda")
