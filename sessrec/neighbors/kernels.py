@@ -29,7 +29,7 @@ def compiled(function: _Function) -> _Function:
     Unpack tuples of arrays before a loop: inside one, each access counts a reference.
     Copy an array into a slice with a loop: the shape check's message takes seconds to compile.
     """
-    return cast(_Function, deferred_interrupts()(compiled_helper(function)))
+    return deferred_interrupts()(compiled_helper(function))
 
 
 def compiled_helper(function: _Function) -> _Function:
