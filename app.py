@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from sessrec.models.devices import describe_device
+from sessrec.modeling.devices import describe_device
 from sessrec.ui import frame, state, text, widgets
 from sessrec.workspace.folders import home
 

@@ -12,15 +12,15 @@ import torch
 
 from sessrec.evaluation import metrics
 from sessrec.evaluation.ranks import rank_examples
-from sessrec.models.devices import choose_device
-from sessrec.models.intent_vote import IntentVote, IntentVoteConfig
-from sessrec.models.mixer import Mixer
-from sessrec.models.tally import COLUMNS, CONTEXT_COUNT, FEATURE_COUNT
-from sessrec.neighbors.ballots import HABITS
+from sessrec.modeling.devices import choose_device
+from sessrec.models.intent_vote import mixer_training
+from sessrec.models.intent_vote.candidates import HABITS
+from sessrec.models.intent_vote.features import COLUMNS, CONTEXT_COUNT, FEATURE_COUNT
+from sessrec.models.intent_vote.mixer import Mixer
+from sessrec.models.intent_vote.model import IntentVote, IntentVoteConfig
+from sessrec.models.intent_vote.training import train_encoder
 from sessrec.progress import silent
-from sessrec.training import mixing
 from sessrec.training.trainer import Trainer
-from sessrec.training.voting import train_encoder
 from sessrec.workspace.datasets import load_dataset
 
 VOTES, CONTEXT = COLUMNS["votes"].start, len(HABITS)
@@ -46,9 +46,9 @@ class Experiment:
 
     def fit_without(self, features, context):
         mixer = self.model.mixer = Mixer(FEATURE_COUNT, CONTEXT_COUNT).to(self.model.device)
-        mixing.standardize(mixer, self.cases)
+        mixer_training.standardize(mixer, self.cases)
         mixer.scales[features] = mixer.context_scales[context] = 0
-        mixing.fit_mixer(self.trainer, mixer, self.cases)
+        mixer_training.fit_mixer(self.trainer, mixer, self.cases)
 
     def report(self, row, **changes):
         examples = self.data.test.examples(self.data.items.known)

@@ -12,15 +12,15 @@ import torch
 
 import sessrec
 from sessrec.data.arrays import offsets_of, slices
-from sessrec.evaluation.lists import top_lists
 from sessrec.evaluation.ranks import rank_examples
-from sessrec.models.devices import choose_device, describe_device
+from sessrec.inference.lists import top_lists
+from sessrec.modeling.checkpoints import Checkpoints
+from sessrec.modeling.devices import choose_device, describe_device
+from sessrec.modeling.tensors import dot_products, rows_per_product
 from sessrec.models.registry import MODELS
-from sessrec.models.tensors import dot_products, rows_per_product
 from sessrec.neighbors.session_index import SessionIndex
 from sessrec.progress import silent
-from sessrec.training import fast, feeds
-from sessrec.training.checkpoints import Checkpoints
+from sessrec.training import batches, fast
 from sessrec.training.fit import fit
 from sessrec.training.trainer import Trainer
 from sessrec.workspace.datasets import load_dataset
@@ -204,7 +204,7 @@ def epoch(name, dataset):
     data, kind = load_dataset(dataset), MODELS[name]
     model = kind.model(kind.config(), data.items.known, data.timed).to(DEVICE)
     trainer = Trainer(model, data.train, np.random.default_rng(0), silent)
-    feed = feeds.cached_neighbors if model.config.neighbor_count else feeds.no_neighbors
+    feed = batches.cached_neighbors if model.config.neighbor_count else batches.no_neighbors
 
     def one_pass():
         stream = fast.shuffled(trainer, data.train, np.ones(len(data.train)))

@@ -5,7 +5,7 @@ import streamlit as st
 
 from sessrec.evaluation.metrics import title
 from sessrec.evaluation.presenting import readable
-from sessrec.evaluation.scores import COVERAGE
+from sessrec.evaluation.results import COVERAGE
 from sessrec.ui import finder, frame, linked, scored, sources, state, tables, terms, text, widgets
 from sessrec.ui.charts import results as charts
 from sessrec.ui.recorded import Recorded

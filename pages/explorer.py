@@ -45,7 +45,7 @@ def explore(run: Run, rival: Run | None, walk: Walk, what_if: WhatIf) -> None:
         if step.original:
             st.caption("The second run gets your edits of the clicks and the time, and no others.")
         same_query = WhatIf(days_later=what_if.days_later, clicks=step.what_if.clicks)
-        prediction.side_by_side(
+        prediction.parallel_map(
             {run.name: step, rival.name: replace(step, run=rival, what_if=same_query)}
         )
     else:

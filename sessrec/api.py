@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sessrec.data.catalogs import read_catalog, read_item_list
-from sessrec.data.limits import check_typed_session
-from sessrec.data.loading import Log, load_sessions
-from sessrec.data.tables import Source
 from sessrec.data.times import Moment
 from sessrec.errors import SessrecError
-from sessrec.evaluation import bulk
-from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.comparing import paired_differences
-from sessrec.evaluation.lists import Choice
 from sessrec.evaluation.metrics import HEADLINE
-from sessrec.evaluation.scores import Scores
-from sessrec.models.devices import choose_device
+from sessrec.evaluation.results import Evaluation
+from sessrec.inference import bulk
+from sessrec.inference.answers import Answer
+from sessrec.inference.lists import ListOptions
+from sessrec.ingest.catalogs import read_catalog, read_item_list
+from sessrec.ingest.formats.tables import Source
+from sessrec.ingest.limits import check_typed_session
+from sessrec.ingest.loading import Log, load_sessions
+from sessrec.modeling.checkpoints import History
+from sessrec.modeling.devices import choose_device
 from sessrec.progress import Progress, prefixed, silent
-from sessrec.training.checkpoints import History
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.plans import Plan
@@ -122,7 +122,9 @@ def compare(
     return paired_differences(scores_by_run(runs, device, progress), metrics=metrics, by=by)
 
 
-def scores_by_run(runs: Sequence[str | Run], device: str, progress: Progress) -> dict[str, Scores]:
+def scores_by_run(
+    runs: Sequence[str | Run], device: str, progress: Progress
+) -> dict[str, Evaluation]:
     named = {run.name if isinstance(run, Run) else run: run for run in runs}
     if len(named) < 2 or len(named) < len(runs):
         raise SessrecError("Give two or more runs to compare, each of them once.")
@@ -132,15 +134,15 @@ def scores_by_run(runs: Sequence[str | Run], device: str, progress: Progress) ->
     }
 
 
-def scores(run: str | Run, settings: Settings, device: str, progress: Progress) -> Scores:
+def scores(run: str | Run, settings: Settings, device: str, progress: Progress) -> Evaluation:
     choose_device(device)
     stored = None if isinstance(run, Run) else stored_scores(read_run_info(run), settings or {})
     return stored or scores_of(load(run, device), [settings or {}], progress)[0]
 
 
-def _choice(run: Run, top: int, exclude: Items, allow: Items, exclude_seen: bool) -> Choice:
+def _choice(run: Run, top: int, exclude: Items, allow: Items, exclude_seen: bool) -> ListOptions:
     if exclude is None and allow is None:
-        return Choice(top, None, exclude_seen)
+        return ListOptions(top, None, exclude_seen)
     items = run.dataset.items
     is_barred = np.full(len(items) + 1, allow is not None)
     for source, bars, verb in ((allow, False, "allow"), (exclude, True, "exclude")):
@@ -150,7 +152,7 @@ def _choice(run: Run, top: int, exclude: Items, allow: Items, exclude_seen: bool
         raise SessrecError(
             "The lists leave no trained item to recommend. Allow more, or exclude fewer."
         )
-    return Choice(top, is_barred[: items.known], exclude_seen)
+    return ListOptions(top, is_barred[: items.known], exclude_seen)
 
 
 def explain(

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 _Value = TypeVar("_Value")
 
 
-class once(Generic[_Value]):
+class cached_once(Generic[_Value]):
     """`functools.cached_property` with a lock for each object.
 
     Python 3.11 has one lock for all objects of a class, so threads that share nothing take turns.

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import sessrec
-from sessrec.models.config import NeuralConfig
+from sessrec.modeling.config import NeuralConfig
 from sessrec.models.registry import MODELS
 
 START = 1_700_000_000

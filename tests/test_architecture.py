@@ -52,7 +52,7 @@ def test_imports_point_one_way():
 @pytest.mark.parametrize(
     ("path", "source"),
     [
-        ("data/a.py", "from sessrec.models.base import Evidence"),
+        ("data/a.py", "from sessrec.modeling.recommender import Evidence"),
         ("models/a.py", "def f():\n    import sessrec.training.fit"),
         ("models/a.py", "if TYPE_CHECKING:\n    from sessrec import workspace"),
         ("models/a.py", "from ..evaluation import ranks"),

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sessrec
-from sessrec.data.loading import load_log
 from sessrec.data.sessions import Prefixes
-from sessrec.models.item_table import ItemTable
-from sessrec.models.stan import Stan, StanConfig
+from sessrec.ingest.loading import load_log
+from sessrec.modeling.nn.item_table import ItemTable
+from sessrec.models.baselines.stan import Stan, StanConfig
 from sessrec.training.loss import bpr
 from tests import logs
 from tests.test_equations import random_model

@@ -17,7 +17,7 @@ import torch
 
 import sessrec
 from sessrec.evaluation.ranks import MISS, rank_examples
-from sessrec.models.base import Prediction
+from sessrec.modeling.recommender import Prediction
 from sessrec.models.registry import MODELS
 from sessrec.workspace.runs import Run
 from tests import logs
@@ -84,7 +84,7 @@ def test_scores_do_not_depend_on_the_batch(run):
 def test_every_example_counts_once_at_any_batch_size(run, size, monkeypatch, two_threads):
     examples = run.test_examples[:7]
     expected = rank_examples(run.model(), examples, run.config)
-    monkeypatch.setattr("sessrec.evaluation.batches.rows_per_product", lambda *_: size)
+    monkeypatch.setattr("sessrec.inference.batches.rows_per_product", lambda *_: size)
     np.testing.assert_array_equal(rank_examples(run.model(), examples, run.config), expected)
 
 
@@ -106,7 +106,7 @@ def test_ties_are_no_hits(run, monkeypatch):
     def all_equal(evidence):
         return Prediction(torch.ones(len(evidence.ids), 40).__getitem__, None)
 
-    monkeypatch.setattr(run.model(), "decide", all_equal, raising=False)
+    monkeypatch.setattr(run.model(), "score", all_equal, raising=False)
     examples = run.test_examples[np.arange(40)]
     examples.targets[:] = np.arange(40)
     assert rank_examples(run.model(), examples, run.config)[0].tolist() == list(range(1, 41))
@@ -198,7 +198,7 @@ def test_equal_ages_leave_no_time_weight(run):
     if "time_weight" in answer.neighbors:
         np.testing.assert_allclose(same.neighbors["time_weight"], 1, atol=1e-4)
         np.testing.assert_allclose(
-            answer.trace.neighbors.aging.weight, answer.neighbors["weight"], atol=1e-5
+            answer.trace.neighbors.time_weighting.weight, answer.neighbors["weight"], atol=1e-5
         )
     else:
         pd.testing.assert_frame_equal(same.recommendations, answer.recommendations)
@@ -215,7 +215,7 @@ def test_a_curve_over_k_equals_separate_evaluations(run):
 
 def watch_searches(kind, monkeypatch):
     """A list that gains, for each neighbor found, whether it ended before its query."""
-    method = next(name for name in ("poll", "find", "look_up") if hasattr(kind, name))
+    method = next(name for name in ("poll", "find", "retrieve") if hasattr(kind, name))
     original, in_time = getattr(kind, method), []
 
     def watched(self, prefixes, *rest):

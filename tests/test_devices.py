@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import sessrec
-from sessrec.models import devices
+from sessrec.modeling import devices
 from tests import logs
 
 NO_CODE = "CUDA error: no kernel image is available for execution on the device"

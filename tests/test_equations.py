@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from sessrec.data.loading import load_log
+from sessrec.ingest.loading import load_log
 from sessrec.models.registry import MODELS
 from tests import logs
 from tests.transcriptions import Transcription
@@ -102,10 +102,10 @@ def test_icm_sr_parts_are_the_terms_of_equation_9(data):
 def test_tscia_parts_go_to_the_neighbor_and_term_that_they_name(data):
     model = random_model("tscia-stamp", "paper", {"k": 5}, data)
     with torch.no_grad():
-        evidence = model.look_up(data.test.examples().prefixes[-1:], model.config)
+        evidence = model.retrieve(data.test.examples().prefixes[-1:], model.config)
         evidence.bank[evidence.slots[0, 1]] = 0  # The second neighbor has no content,
         model.head.time.bias.copy_(-model.head.time.weight[:, 0] * evidence.ages[0, 3].log1p())
-        trace = model.decide(evidence).trace(0)  # and the fourth has no time vector.
+        trace = model.score(evidence).trace(0)  # and the fourth has no time vector.
     sizes = np.abs(trace.values(np.arange(data.items.known))).max(0)
     empty = [part for part, size in zip(trace.parts, sizes, strict=True) if size < 1e-6]
     assert empty == [("content", 1), ("time", 3)]

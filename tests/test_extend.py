@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import sessrec
 from sessrec import SessrecError
 from sessrec.data.account import describe
-from sessrec.data.extending import extended
-from sessrec.data.loading import load_log, load_sessions
+from sessrec.ingest.extending import extended
+from sessrec.ingest.loading import load_log, load_sessions
 from sessrec.workspace.datasets import load_dataset, save_dataset
 from tests import logs
 from tests.test_import import listed

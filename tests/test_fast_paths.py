@@ -13,15 +13,15 @@ from scipy.sparse import csr_array
 from torch.nn.utils.rnn import pack_sequence
 
 from sessrec.data.sessions import Prefixes
-from sessrec.evaluation.lists import top_lists
 from sessrec.evaluation.ranks import MISS, ranks_in
-from sessrec.models.gru import gru_states
-from sessrec.models.layout import layouts
-from sessrec.models.sparse_scores import voted
-from sessrec.models.tensors import dot_products, dropout, top_scores
+from sessrec.inference.lists import top_lists
+from sessrec.modeling.fast_ops.gru import gru_states
+from sessrec.modeling.nn.packing import pack_batches
+from sessrec.modeling.sparse_scores import voted
+from sessrec.modeling.tensors import dot_products, dropout, top_scores
 from sessrec.neighbors.kernels import kth_largest
-from sessrec.neighbors.threads import in_threads
-from sessrec.once import once
+from sessrec.neighbors.threads import parallel_for
+from sessrec.once import cached_once
 
 
 @given(st.lists(st.integers(1, 7), min_size=1, max_size=6))
@@ -45,7 +45,7 @@ def test_layouts_pair_each_prefix_with_its_latest_clicks(spans, size):
     starts, lengths = np.array(spans).T
     prefixes = Prefixes(np.arange(30), starts.copy(), starts + lengths, np.zeros(len(spans)))
     found = []
-    for layout in layouts(prefixes, size, 3, torch.device("cpu")):
+    for layout in pack_batches(prefixes, size, 3, torch.device("cpu")):
         steps = layout.items.split(layout.step_sizes)
         assert all(torch.equal(a[: len(b)] + 1, b) for a, b in pairwise(steps))
         for prefix, last in enumerate(layout.items[layout.last].tolist()):
@@ -84,20 +84,20 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 def test_threads_cover_every_row_and_leave_the_thread_count_alone(two_threads):
     counts, seen, reports = [torch.get_num_threads()], np.zeros(25), []
-    in_threads(lambda rows: seen[rows].__iadd__(1), 25, 10, reports.append)
+    parallel_for(lambda rows: seen[rows].__iadd__(1), 25, 10, reports.append)
     later = threading.Thread(target=lambda: counts.append(torch.get_num_threads()))
     later.start()
     later.join()
     assert (seen == 1).all() and reports == [10, 20, 25]
     assert counts == [torch.get_num_threads()] * 2
     with pytest.raises(ZeroDivisionError):
-        in_threads(lambda rows: 1 / (rows.start - 10), 25, 10)
+        parallel_for(lambda rows: 1 / (rows.start - 10), 25, 10)
 
 
 def test_many_callers_at_once_leave_the_thread_count_alone(two_threads):
     def call(_):
         seen = np.zeros(25)
-        in_threads(lambda rows: seen[rows].__iadd__(1), 25, 10)
+        parallel_for(lambda rows: seen[rows].__iadd__(1), 25, 10)
         return seen
 
     with ThreadPoolExecutor(20) as pool:
@@ -110,7 +110,7 @@ class Lazy:
     def __init__(self, compute):
         self.compute = compute
 
-    @once
+    @cached_once
     def value(self):
         return self.compute()
 

@@ -13,7 +13,7 @@ import pytest
 
 import sessrec
 from sessrec import SessrecError
-from sessrec.data.scratch import scratch_folder
+from sessrec.ingest.formats.scratch import scratch_folder
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.folders import DATASETS, RUNS
 from sessrec.workspace.listing import contents

@@ -20,8 +20,8 @@ from hypothesis import strategies as st
 
 import sessrec
 from sessrec import SessrecError
-from sessrec.data.catalogs import read_item_list
-from sessrec.data.loading import load_log, load_sessions
+from sessrec.ingest.catalogs import read_item_list
+from sessrec.ingest.loading import load_log, load_sessions
 from tests import logs
 from tests.test_import import listed
 
@@ -266,7 +266,7 @@ def test_a_long_line_is_read_whole_or_refused(saved):
 
 
 def test_a_small_file_may_not_unpack_without_end(saved, monkeypatch):
-    monkeypatch.setattr("sessrec.data.limits._ALWAYS_UNPACKED", 10**6)
+    monkeypatch.setattr("sessrec.ingest.limits._ALWAYS_UNPACKED", 10**6)
     text = "session,item\n" + "s,a\n" * 2_000_000
     pd.DataFrame({"session": [1] * 2_000_000, "item": 2}).to_parquet(table := saved("", "a.pq"))
     for path in (
@@ -383,7 +383,7 @@ def test_order_equals_a_plain_sort(rows):
 )
 def test_ids_that_look_like_numbers_come_back_as_written(ids):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sessrec.data.reading._ROWS_PER_BATCH", 2)
+        patch.setattr("sessrec.ingest.reading._ROWS_PER_BATCH", 2)
         dataset = load_sessions(pd.DataFrame({"session_id": "1", "item_id": ids}))
     assert listed(dataset) == {"1": [item.strip() for item in ids]}
     assert dataset.items.table["item_id"].is_unique
@@ -407,8 +407,8 @@ def test_lists_of_items_lose_none(saved):
 
 
 def test_batches_join_up(saved, monkeypatch):
-    monkeypatch.setattr("sessrec.data.reading._ROWS_PER_BATCH", 7)
-    monkeypatch.setattr("sessrec.data.ordering._CLICKS_AT_ONCE", 9)
+    monkeypatch.setattr("sessrec.ingest.reading._ROWS_PER_BATCH", 7)
+    monkeypatch.setattr("sessrec.ingest.sessions.ordering._CLICKS_AT_ONCE", 9)
     monkeypatch.setattr("sessrec.data.dataset._IDS_AT_ONCE", 4)
     assert load_log(saved(SAME["shuffled.csv"])).fingerprint == CLEAN.fingerprint
     with pytest.raises(SessrecError, match="data row 121"):

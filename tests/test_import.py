@@ -12,8 +12,8 @@ import pytest
 
 import sessrec
 from sessrec import SessrecError
-from sessrec.data.loading import load_sessions
-from sessrec.data.sql import database
+from sessrec.ingest.formats.sql import database
+from sessrec.ingest.loading import load_sessions
 from sessrec.workspace.datasets import load_dataset
 from tests import logs
 
@@ -302,7 +302,7 @@ def test_ctrl_c_stays_itself_and_leaves_nothing(imported, home, scratch, monkeyp
         assert list(scratch.glob("*/*"))
         raise sign
 
-    monkeypatch.setattr("sessrec.data.reading.ids_in", interrupted)
+    monkeypatch.setattr("sessrec.ingest.reading.ids_in", interrupted)
     with pytest.raises(KeyboardInterrupt):
         imported(CLEAN)
     assert not home.exists()

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 import sessrec
-from sessrec.data.loading import load_log
-from sessrec.evaluation.lists import top_lists
 from sessrec.evaluation.ranks import ranks_in, ranks_of
-from sessrec.models.intent_vote import IntentVote, IntentVoteConfig
-from sessrec.models.tally import COLUMNS
-from sessrec.training import rare_items
+from sessrec.inference.lists import top_lists
+from sessrec.ingest.loading import load_log
+from sessrec.models.intent_vote import rare_items
+from sessrec.models.intent_vote.features import COLUMNS
+from sessrec.models.intent_vote.model import IntentVote, IntentVoteConfig
 from tests import logs
 from tests.vote_transcription import VoteTranscription
 

@@ -9,9 +9,9 @@ import pytest
 import torch
 from llvmlite.binding import ExecutionEngine
 
-from sessrec.neighbors.ballots import count_repeats
+from sessrec.models.intent_vote.candidates import count_repeats
 from sessrec.neighbors.kernels import compiled
-from sessrec.neighbors.threads import in_threads
+from sessrec.neighbors.threads import parallel_for
 
 
 @pytest.fixture(autouse=True)
@@ -67,12 +67,12 @@ def test_while_threads_start(two_threads, monkeypatch):
     before = set(threading.enumerate())
     monkeypatch.setattr(ThreadPoolExecutor, "submit", submit_and_press)
     with pytest.raises(KeyboardInterrupt):
-        in_threads(lambda rows: None, 100, 1, pytest.fail)
+        parallel_for(lambda rows: None, 100, 1, pytest.fail)
     assert set(threading.enumerate()) <= before and torch.get_num_threads() == 2
 
 
 def test_a_handler_that_lets_the_work_go_on_gets_all_of_it(two_threads):
     heard, seen = [], np.zeros(30)
     signal.signal(signal.SIGINT, handler := lambda *_: heard.append(True))
-    in_threads(lambda rows: seen[rows].__iadd__(1), 30, 10, press)
+    parallel_for(lambda rows: seen[rows].__iadd__(1), 30, 10, press)
     assert (seen == 1).all() and len(heard) == 3 and signal.getsignal(signal.SIGINT) is handler

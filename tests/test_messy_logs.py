@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import sessrec
 from sessrec import SessrecError
 from sessrec.data.account import describe
-from sessrec.data.loading import load_log, load_sessions
+from sessrec.ingest.loading import load_log, load_sessions
 from tests import logs
 from tests.test_import import listed
 

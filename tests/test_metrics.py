@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessrec.evaluation import metrics, ranks
-from sessrec.evaluation.lists import top_lists
-from sessrec.models.base import Prediction
+from sessrec.inference.lists import top_lists
+from sessrec.modeling.recommender import Prediction
 
 
 def test_metrics_by_hand():

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import sessrec
 from sessrec.data.arrays import offsets_of
 from sessrec.data.sessions import Prefixes, Sessions
-from sessrec.neighbors.intent_memory import Encoded, IntentMemory
+from sessrec.models.intent_vote.index import WeightedSessionIndex
+from sessrec.neighbors.prefix_index import Encoded, PrefixIndex
 from sessrec.neighbors.session_index import SessionIndex
-from sessrec.neighbors.vote_index import VoteIndex
 from tests import logs
 from tests.transcriptions import nearest_sessions
 
@@ -70,7 +70,9 @@ def test_prefixes_in_a_row_find_what_each_would_alone(log, asked, k, is_over):
 
 
 def test_a_cue_reaches_only_its_latest_visible_sessions():
-    index = VoteIndex(as_sessions([(0, [0]), *((at, [0, 1]) for at in range(1, 6))]), 2, np.ones(1))
+    index = WeightedSessionIndex(
+        as_sessions([(0, [0]), *((at, [0, 1]) for at in range(1, 6))]), 2, np.ones(1)
+    )
     found = index.search(
         np.array([[0]]), np.ones((1, 1), np.float32), np.array([3]), np.array([5]), 9
     )
@@ -83,7 +85,7 @@ def test_a_cue_reaches_only_its_latest_visible_sessions():
 )
 def test_candidates_go_by_intent_rank_then_recency_then_filler(size, candidates, expected):
     targets = [1, 2, 1, 3, 2, 3]
-    memory = IntentMemory(as_sessions([(at, [0, item]) for at, item in enumerate(targets)]), 4)
+    memory = PrefixIndex(as_sessions([(at, [0, item]) for at, item in enumerate(targets)]), 4)
     same = np.ones((6, 2), np.float32)
     windows = memory.windows(np.array([9.0]), size)
     found = memory.search(same[:1], np.array([[1, 2]]), windows, Encoded.of(0, same), candidates, 9)

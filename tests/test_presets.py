@@ -15,7 +15,7 @@ import pytest
 
 import sessrec
 from sessrec import SessrecError
-from sessrec.data.loading import load_log, load_sessions
+from sessrec.ingest.loading import load_log, load_sessions
 from tests import logs
 from tests.test_import import listed
 

@@ -22,11 +22,11 @@ PACKAGE = Path(sessrec.__file__).parent
 LOG = logs.frame(*logs.ring(100))
 MINE = """
 from dataclasses import replace
-from sessrec.models.counting import Pop
+from sessrec.models.baselines.counting import Pop
 
 class Mine(Pop):
-    def decide(self, evidence):
-        found = super().decide(evidence)
+    def score(self, evidence):
+        found = super().score(evidence)
         return replace(found, score_rows=lambda rows: found.score_rows(rows){}, shortlist=None)
 """
 BACKWARDS = ".flip(1)"
@@ -90,7 +90,7 @@ def test_an_edit_to_the_package_redoes_the_models_that_it_touches(tmp_path):
     before = [sweep(model)["mrr@20"] for model in ("pop", "gru4rec")]
     path = copy / "models/counting.py"
     edited = f"{path.read_text('utf-8')}\n{MINE.format(BACKWARDS)}\nPop = Mine\n"
-    edited = edited.replace("from sessrec.models.counting import Pop", "")
+    edited = edited.replace("from sessrec.models.baselines.counting import Pop", "")
     edited += "Mine.__qualname__ = 'Pop'\n"
     assert elsewhere([str(path), edited]) == [["done", before[0]], ["reused", before[1]]]
     (status, mrr), other = elsewhere()

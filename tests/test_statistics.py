@@ -17,13 +17,13 @@ from sessrec.evaluation.comparing import paired_differences
 from sessrec.evaluation.exporting import save
 from sessrec.evaluation.intervals import group_means
 from sessrec.evaluation.metrics import METRICS
-from sessrec.evaluation.scores import Scores
+from sessrec.evaluation.results import Evaluation
 from sessrec.workspace.runs import Run
 from tests import logs
 
 
 def scores(ranks, sessions):
-    return Scores(pd.DataFrame({"session": sessions}), np.array(ranks), 0.0, "same")
+    return Evaluation(pd.DataFrame({"session": sessions}), np.array(ranks), 0.0, "same")
 
 
 def test_slices_by_hand():
@@ -106,7 +106,7 @@ def test_the_rows_that_are_asked_for_change_no_figure(by):
     random = np.random.default_rng(0)
     examples = pd.DataFrame({"session": np.arange(900) // 3, "length": np.arange(900) % 3 + 1})
     scored = {
-        name: Scores(examples, random.integers(1, worst, 900), 0.0, "same")
+        name: Evaluation(examples, random.integers(1, worst, 900), 0.0, "same")
         for name, worst in {"a": 30, "b": 33, "c": 45}.items()
     }
     whole = paired_differences(scored, metrics=METRICS, by=by)

@@ -5,12 +5,12 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from sessrec.data.loading import load_log
-from sessrec.models.config import NeuralConfig
-from sessrec.models.encoder_only import Gru4Rec
+from sessrec.ingest.loading import load_log
+from sessrec.modeling.config import NeuralConfig
+from sessrec.models.baselines.encoder_only import Gru4Rec
 from sessrec.models.registry import MODELS
 from sessrec.progress import silent
-from sessrec.training import feeds, loss
+from sessrec.training import batches, loss
 from sessrec.training.trainer import Trainer
 from tests import logs
 
@@ -174,9 +174,9 @@ class HostTraffic(TorchFunctionMode):
 @pytest.mark.parametrize(
     ("name", "feed"),
     [
-        *((name, feeds.no_neighbors) for name in ("narm", "stamp", "intent-vote")),
-        ("tscia-narm", feeds.cached_neighbors),
-        ("icm-sr", feeds.cached_everything),
+        *((name, batches.no_neighbors) for name in ("narm", "stamp", "intent-vote")),
+        ("tscia-narm", batches.cached_neighbors),
+        ("icm-sr", batches.cached_everything),
     ],
 )
 def test_most_steps_neither_wait_for_the_host_nor_upload(name, feed):

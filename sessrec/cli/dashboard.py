@@ -13,7 +13,7 @@ def app(
     device: Device = DeviceName.auto,
 ) -> None:
     """Open the dashboard."""
-    from sessrec.models.devices import choose_device
+    from sessrec.modeling.devices import choose_device
     from sessrec.ui.server import serve
 
     choose_device(device)  # Refuse here, where the user typed it, and not in the browser.

@@ -14,7 +14,7 @@ from sessrec.errors import SessrecError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sessrec.evaluation.answers import Answer
+    from sessrec.inference.answers import Answer
 
 _ROWS_SHOWN = 10
 
@@ -133,7 +133,7 @@ def _as_document(answer: "Answer", explain: bool) -> dict[str, Any]:
 
 def _print_explanation(answer: "Answer") -> None:
     from sessrec.data.times import format_age
-    from sessrec.evaluation.answers import largest_parts
+    from sessrec.inference.answers import largest_parts
 
     if len(answer.intent):
         title = f"Intent: the first of {len(answer.intent)} items"

@@ -57,7 +57,7 @@ def evaluate(
     from sessrec.evaluation.exporting import export
     from sessrec.evaluation.metrics import HEADLINE, METRICS, chosen
     from sessrec.evaluation.presenting import readable
-    from sessrec.evaluation.scores import COVERAGE
+    from sessrec.evaluation.results import COVERAGE
     from sessrec.workspace.run_info import read_run_info
 
     info, changes, shown = read_run_info(name), parse_settings(assignments), chosen(metrics or [])

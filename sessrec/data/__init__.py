@@ -1,1 +1,1 @@
-"""Click logs: reading, splitting, and the arrays that everything else works on."""
+"""The few types that everything works on: a dataset, its sessions and its items."""

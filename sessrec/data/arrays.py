@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
-Codes = NDArray[np.int32]
+Int32s = NDArray[np.int32]
 Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
+Float32s = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 Rows = Ints | Flags | slice
 
@@ -42,7 +42,7 @@ def slices(total: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, total)) for start in range(0, total, size))
 
 
-def side_by_side(work: Callable[[_In], _Out], *parts: _In) -> list[_Out]:
+def parallel_map(work: Callable[[_In], _Out], *parts: _In) -> list[_Out]:
     """The work on each part, in two threads: NumPy and Arrow let go of the interpreter."""
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(work, parts))

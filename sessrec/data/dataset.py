@@ -14,7 +14,7 @@ from sessrec.data import account
 from sessrec.data.arrays import Flags, slices
 from sessrec.data.sessions import Sessions
 from sessrec.data.vocabulary import Vocabulary
-from sessrec.once import once
+from sessrec.once import cached_once
 
 _VALIDATION_SHARE = 0.1
 _IDS_AT_ONCE = 2**14
@@ -39,12 +39,12 @@ class Dataset:
         """The log's end, but for sessions added with a clock that may be wrong."""
         return float(self.reading.get("latest", self.sessions.ended[-1]))
 
-    @once
+    @cached_once
     def train(self) -> Sessions:
         """All training sessions, validation included."""
         return self.sessions[~self.is_test]
 
-    @once
+    @cached_once
     def test(self) -> Sessions:
         return self.sessions[self.is_test]
 
@@ -52,11 +52,11 @@ class Dataset:
         """The account of its import."""
         return self._summary
 
-    @once
+    @cached_once
     def _summary(self) -> dict[str, Any]:
         return account.summarize(self)
 
-    @once
+    @cached_once
     def fingerprint(self) -> str:
         """SHA-256 of every click, time, id and split. Names and categories do not count."""
         digest = hashlib.sha256()

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sessrec.data.arrays import Flags, Floats, Ints, Rows, offsets_of, ranges
-from sessrec.once import once
+from sessrec.once import cached_once
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Sessions:
             self.numbers[rows],
         )
 
-    @once
+    @cached_once
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 

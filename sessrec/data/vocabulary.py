@@ -10,7 +10,7 @@ from pandas.api.extensions import ExtensionArray
 from sessrec.data.arrays import Ints
 from sessrec.data.id_spellings import spelled_as
 from sessrec.errors import SessrecError
-from sessrec.once import once
+from sessrec.once import cached_once
 
 
 class _Names(dict[str, str]):
@@ -31,30 +31,30 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.table)
 
-    @once
+    @cached_once
     def known(self) -> int:
         return int((self.table["train_clicks"] > 0).sum())
 
-    @once
+    @cached_once
     def train_clicks(self) -> Ints:
         """Of the known items."""
         return self.table["train_clicks"].to_numpy(np.int64)[: self.known]
 
-    @once
+    @cached_once
     def _numbers(self) -> dict[str, int]:
         return {item: number for number, item in enumerate(self.table["item_id"].tolist())}
 
-    @once
+    @cached_once
     def _columns(self) -> dict[str, ExtensionArray]:
         names = {"item": "item_id", "name": "name", "category": "category"}
         return {name: self.table[column].array for name, column in names.items()}
 
-    @once
+    @cached_once
     def names(self) -> dict[str, str]:
         """Each id's name. An id that is not in the log stands for itself."""
         return _Names(zip(self.table["item_id"].tolist(), self.table["name"].tolist(), strict=True))
 
-    @once
+    @cached_once
     def _searched(self) -> "pd.Series[str]":
         known = self.table[: self.known]
         return (known["name"] + " " + known["item_id"] + " " + known["category"]).str.lower()

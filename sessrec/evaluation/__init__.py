@@ -1,1 +1,1 @@
-"""Ranks, metrics and explained answers, in the ids of the user."""
+"""Ranks on a test set, and the metrics and statistics that follow from them."""

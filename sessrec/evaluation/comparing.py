@@ -11,7 +11,7 @@ from sessrec.data.arrays import Floats, Ints
 from sessrec.errors import SessrecError
 from sessrec.evaluation.intervals import group_means
 from sessrec.evaluation.metrics import HEADLINE, chosen, per_example
-from sessrec.evaluation.scores import Scores
+from sessrec.evaluation.results import Evaluation
 from sessrec.evaluation.slices import groups_of
 
 _LEVEL = 0.05
@@ -30,7 +30,7 @@ def holm(p_values: Floats) -> Floats:
 
 
 def paired_differences(
-    scored: Mapping[str, Scores],
+    scored: Mapping[str, Evaluation],
     pairs: Sequence[tuple[str, str]] | None = None,
     metrics: Sequence[str] = HEADLINE,
     by: str | None = None,
@@ -80,7 +80,7 @@ def paired_differences(
     return table if by else table.drop(columns="group")
 
 
-def _check_paired(scored: Mapping[str, Scores], by: str | None) -> None:
+def _check_paired(scored: Mapping[str, Evaluation], by: str | None) -> None:
     (first_name, first), *_ = scored.items()
     for name, scores in scored.items():
         if scores.fingerprint != first.fingerprint:

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sessrec.data.arrays import Codes, Flags, Floats, Ints, Singles
+from sessrec.data.arrays import Flags, Float32s, Floats, Int32s, Ints
 from sessrec.data.sessions import Examples
-from sessrec.evaluation.batches import in_batches
-from sessrec.evaluation.lists import read_shortlist, reject_nan, top_lists
-from sessrec.models.base import Evidence, Prediction, Recommender
-from sessrec.models.config import Config
-from sessrec.models.tensors import to_device, to_host
+from sessrec.inference.batches import in_batches
+from sessrec.inference.lists import read_shortlist, reject_nan, top_lists
+from sessrec.modeling.config import Config
+from sessrec.modeling.recommender import Evidence, Prediction, Recommender
+from sessrec.modeling.tensors import to_device, to_host
 from sessrec.neighbors.kernels import compiled
 from sessrec.progress import Progress, silent
 
@@ -62,7 +62,7 @@ def _count_ahead_on_cpu(scores: Tensor, targets: Ints) -> Ints:
 
 
 @compiled
-def _count_by_item(scores: Singles, own: Singles, targets: Codes) -> tuple[Codes, Codes]:
+def _count_by_item(scores: Float32s, own: Float32s, targets: Int32s) -> tuple[Int32s, Int32s]:
     """From [items, queries] scores: the items ahead of each target, and whether any is NaN."""
     ahead, broken = np.zeros(len(own), np.int32), np.zeros(len(own), np.int32)
     for item in range(len(scores)):
@@ -112,7 +112,7 @@ def rank_examples(
 
     def rank(rows: Ints, evidence: Evidence) -> None:
         for place, k in enumerate(ks):
-            prediction = model.decide(evidence.nearest(k))
+            prediction = model.score(evidence.nearest(k))
             ranks[place, rows] = ranks_in(prediction, examples.targets[rows])
             if listed is not None:
                 items, scores = top_lists(prediction, LIST_LENGTH, prediction.floor)

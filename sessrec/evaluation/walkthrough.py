@@ -10,9 +10,9 @@ from sessrec.data.arrays import Floats, Ints
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Sessions
 from sessrec.evaluation.ranks import rank_examples
-from sessrec.models.base import Recommender
-from sessrec.models.config import Config
-from sessrec.models.tensors import to_host
+from sessrec.modeling.config import Config
+from sessrec.modeling.recommender import Recommender
+from sessrec.modeling.tensors import to_host
 
 
 class Walkthrough(NamedTuple):
@@ -35,7 +35,7 @@ def walk_through(
     intents = np.empty((len(examples), 0), np.int64)
     answerable = examples.prefixes.stops > examples.prefixes.starts
     if answerable.any():
-        intent = model.look_up(examples.prefixes[answerable], settings).intent
+        intent = model.retrieve(examples.prefixes[answerable], settings).intent
         if intent is not None:
             intents = np.full((len(examples), intent.shape[1]), -1)
             intents[answerable] = to_host(intent)

@@ -9,7 +9,7 @@ import torch
 
 from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError
-from sessrec.evaluation.scores import Scores
+from sessrec.evaluation.results import Evaluation
 from sessrec.experiments.workers import Failure, Loader, Task, Workers, workers
 from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
@@ -30,7 +30,7 @@ class Cell:
     rescored: Changes = field(default_factory=dict)
     run: str | None = None
     info: RunInfo | None = None
-    scores: Scores | None = None
+    scores: Evaluation | None = None
     error: str | None = None
     is_reused: bool = False
 
@@ -166,5 +166,5 @@ def _score_task(
     data: Dataset,
     device: torch.device,
     progress: Progress,
-) -> list[Scores]:
+) -> list[Evaluation]:
     return Run.restored(name, info, data, weights, device).score(changes, progress)

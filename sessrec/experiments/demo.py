@@ -1,9 +1,9 @@
 """Put the simulated shop and a run of intent-vote and of each paper's model into the workspace."""
 
 from sessrec import api
-from sessrec.data.demo import demo_dataset
 from sessrec.errors import SessrecError
 from sessrec.experiments.ablations import complete_curves
+from sessrec.ingest.demo.shop import demo_dataset
 from sessrec.progress import Progress, prefixed, silent
 from sessrec.workspace.datasets import save_dataset
 from sessrec.workspace.folders import DATASETS, RUNS, locked

@@ -5,8 +5,8 @@ import pandas as pd
 
 from sessrec.data.arrays import Ints
 from sessrec.errors import SessrecError
-from sessrec.models.neural import NeuralModel
-from sessrec.models.tensors import to_host
+from sessrec.modeling.nn.embedding_model import EmbeddingModel
+from sessrec.modeling.tensors import to_host
 from sessrec.workspace.runs import Run
 
 MOST_ITEMS = 600
@@ -29,7 +29,7 @@ def item_map(run: Run, around: Ints) -> pd.DataFrame:
     from sklearn.preprocessing import normalize
 
     model = run.model()
-    if not isinstance(model, NeuralModel):
+    if not isinstance(model, EmbeddingModel):
         raise SessrecError(
             f"{run.info.model} learns no item vectors. Choose a neural run, such as of icm-sr."
         )

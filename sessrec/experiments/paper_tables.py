@@ -6,7 +6,7 @@ import pandas as pd
 
 from sessrec.evaluation.metrics import HEADLINE, title
 from sessrec.evaluation.presenting import with_interval
-from sessrec.evaluation.scores import COVERAGE
+from sessrec.evaluation.results import COVERAGE
 from sessrec.experiments.results import Results, labels, where
 from sessrec.models.registry import MODELS
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from sessrec.data.preparing import validation_split
 from sessrec.errors import SessrecError
 from sessrec.evaluation.metrics import METRICS
-from sessrec.evaluation.scores import COVERAGE
+from sessrec.evaluation.results import COVERAGE
 from sessrec.experiments.cells import Cell, fill
+from sessrec.ingest.preparing import validation_split
 from sessrec.models.registry import model_kind
 from sessrec.progress import Progress, silent
 from sessrec.workspace.datasets import load_dataset, save_dataset

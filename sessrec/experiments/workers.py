@@ -10,7 +10,7 @@ import torch
 
 from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError, describe_error
-from sessrec.models.devices import choose_device
+from sessrec.modeling.devices import choose_device
 from sessrec.progress import Progress, prefixed, silent
 
 if TYPE_CHECKING:

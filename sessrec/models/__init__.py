@@ -1,1 +1,1 @@
-"""Encoders and models, each beside its typed config."""
+"""The built-in models, and the registry that also finds users' own."""

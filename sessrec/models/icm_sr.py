@@ -10,13 +10,13 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from sessrec.data.sessions import Prefixes
-from sessrec.models import encoders
-from sessrec.models.base import Evidence
-from sessrec.models.config import NeuralConfig
-from sessrec.models.memory import MemoryConfig, MemoryModel, Recalled
-from sessrec.models.neural import Breakdown
-from sessrec.models.tensors import to_host
-from sessrec.models.trace import Intent
+from sessrec.modeling.config import NeuralConfig
+from sessrec.modeling.nn import encoders
+from sessrec.modeling.nn.embedding_model import Breakdown
+from sessrec.modeling.recommender import Evidence
+from sessrec.modeling.tensors import to_host
+from sessrec.modeling.trace import Intent
+from sessrec.models.memory_model import MemoryConfig, MemoryModel, Recalled
 
 
 class IcmSrConfig(MemoryConfig):

@@ -3,18 +3,18 @@
 from typing import Any, NamedTuple
 
 from sessrec.errors import SessrecError
-from sessrec.models.base import Recommender
-from sessrec.models.config import Config, NeuralConfig
-from sessrec.models.counting import ItemKnn, ItemKnnConfig, Pop, SessionPop
-from sessrec.models.csrm import Csrm, CsrmConfig
-from sessrec.models.encoder_only import Fpmc, FpmcConfig, Gru4Rec, Narm, Stamp
+from sessrec.modeling.config import Config, NeuralConfig
+from sessrec.modeling.recommender import Recommender
+from sessrec.models.baselines.counting import ItemKnn, ItemKnnConfig, Pop, SessionPop
+from sessrec.models.baselines.csrm import Csrm, CsrmConfig
+from sessrec.models.baselines.encoder_only import Fpmc, FpmcConfig, Gru4Rec, Narm, Stamp
+from sessrec.models.baselines.rnn_knn import RnnKnn, RnnKnnConfig
+from sessrec.models.baselines.sknn import Sknn, SknnConfig
+from sessrec.models.baselines.sr_gnn import SrGnn, SrGnnConfig
+from sessrec.models.baselines.stan import Stan, StanConfig
 from sessrec.models.icm_sr import IcmSr, IcmSrConfig, IcmSrNarm
-from sessrec.models.intent_vote import IntentVote, IntentVoteConfig
-from sessrec.models.rnn_knn import RnnKnn, RnnKnnConfig
-from sessrec.models.sknn import Sknn, SknnConfig
-from sessrec.models.sr_gnn import SrGnn, SrGnnConfig
-from sessrec.models.stan import Stan, StanConfig
-from sessrec.models.tscia import TsciaConfig, TsciaNarm, TsciaStamp
+from sessrec.models.intent_vote.model import IntentVote, IntentVoteConfig
+from sessrec.models.tscia.model import TsciaConfig, TsciaNarm, TsciaStamp
 
 
 class ModelKind(NamedTuple):

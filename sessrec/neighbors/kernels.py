@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from sessrec.data.arrays import Ints, Singles, offsets_of
+from sessrec.data.arrays import Float32s, Ints, offsets_of
 from sessrec.data.sessions import Prefixes, Sessions
 from sessrec.neighbors.interrupts import deferred_interrupts
 
@@ -74,7 +74,7 @@ class Matches(NamedTuple):
     """Each query's neighbors, most similar first; of equals, the most recent first."""
 
     ids: Ints  # [queries, k], -1 past the last neighbor
-    similarity: Singles  # [queries, k]
+    similarity: Float32s  # [queries, k]
 
 
 def no_matches(queries: int, k: int) -> Matches:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sessrec.data.arrays import Ints, Singles
+from sessrec.data.arrays import Float32s, Ints
 from sessrec.data.sessions import Prefixes, Sessions
 from sessrec.neighbors.kernels import (
     Lists,
@@ -13,7 +13,7 @@ from sessrec.neighbors.kernels import (
     group,
     no_matches,
 )
-from sessrec.neighbors.threads import in_threads
+from sessrec.neighbors.threads import parallel_for
 
 _QUERIES_PER_TASK = 4096
 
@@ -39,13 +39,13 @@ class SessionIndex:
             _search(self._sessions_of, self._sizes, asked, found.ids[rows], found.similarity[rows])
 
         if k:
-            in_threads(search_rows, len(prefixes), _QUERIES_PER_TASK)
+            parallel_for(search_rows, len(prefixes), _QUERIES_PER_TASK)
         return found
 
 
 @compiled
 def _search(
-    sessions_of: Lists, sizes: Ints, asked: Queries, ids: Ints, similarity: Singles
+    sessions_of: Lists, sizes: Ints, asked: Queries, ids: Ints, similarity: Float32s
 ) -> None:
     """Follows each query click by click, going on from the one before if it extends that.
 

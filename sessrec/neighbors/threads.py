@@ -10,7 +10,7 @@ from sessrec.data.arrays import slices
 from sessrec.neighbors.interrupts import deferred_interrupts
 
 
-def in_threads(
+def parallel_for(
     work: Callable[[slice], None],
     rows: int,
     rows_per_task: int,

@@ -1,1 +1,1 @@
-"""One trainer for every neural model, and the stages of a fit."""
+"""One trainer for all neural models, and its recipes."""

@@ -10,7 +10,7 @@ from sessrec.data.arrays import Floats, Ints, offsets_of, ranges
 from sessrec.data.dataset import hold_out_latest
 from sessrec.data.sessions import Examples, Sessions
 from sessrec.evaluation.ranks import rank_examples
-from sessrec.training.feeds import Feed, cached_everything, cached_neighbors, no_neighbors
+from sessrec.training.batches import Feed, cached_everything, cached_neighbors, no_neighbors
 from sessrec.training.trainer import Trainer
 
 _FEWEST_STEPS = 256  # In an epoch: a small log gets smaller batches.
@@ -103,7 +103,7 @@ def go_on(trainer: Trainer, sessions: Sessions, step: str, replays: Replays) -> 
     def start_head() -> None:
         if model.config.neighbor_count:
             sample = sessions.examples().prefixes[-_SAMPLE:]
-            model.start_head(model.indexed(sessions).look_up(sample, model.config))
+            model.start_head(model.indexed(sessions).retrieve(sample, model.config))
 
     feed: Feed = no_neighbors
     if model.config.neighbor_count and model.HEAD == "joint":

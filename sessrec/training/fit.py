@@ -7,17 +7,17 @@ import numpy as np
 import torch
 
 from sessrec.data.dataset import Dataset
-from sessrec.models.base import Recommender
-from sessrec.models.config import Config
-from sessrec.models.intent_vote import IntentVote
-from sessrec.models.neural import NeuralModel
+from sessrec.modeling.checkpoints import Checkpoints, History
+from sessrec.modeling.config import Config
+from sessrec.modeling.nn.embedding_model import EmbeddingModel
+from sessrec.modeling.recommender import Recommender
+from sessrec.models.intent_vote.model import IntentVote
+from sessrec.models.intent_vote.training import fit_intent_vote
 from sessrec.progress import Progress
-from sessrec.training.checkpoints import Checkpoints, History
 from sessrec.training.fast import fit_fast
 from sessrec.training.paper import fit_paper
 from sessrec.training.sharing import sharing_cores
 from sessrec.training.trainer import Trainer
-from sessrec.training.voting import fit_intent_vote
 
 _RECIPES = {"fast": fit_fast, "paper": fit_paper}
 _ONE_AT_A_TIME = threading.Lock()  # All threads share PyTorch's random numbers.
@@ -35,7 +35,7 @@ def fit(
 ) -> Recommender[Any]:
     """The trained model, still without an index. Each pass is recorded in `history`."""
     shape = (config, dataset.items.known, dataset.timed)
-    if not issubclass(kind, NeuralModel):
+    if not issubclass(kind, EmbeddingModel):
         return kind(*shape)
     random = np.random.default_rng(seed)
 

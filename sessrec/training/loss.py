@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from sessrec.data.arrays import Floats, Ints
-from sessrec.models.item_table import ItemTable
-from sessrec.models.tensors import to_device
+from sessrec.modeling.nn.item_table import ItemTable
+from sessrec.modeling.tensors import to_device
 
 _LARGEST_SAFE_LOGIT = 50  # Its exponential, corrected and summed, is still a float.
 

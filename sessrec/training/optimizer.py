@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sessrec.models.neural import NeuralModel
+from sessrec.modeling.nn.embedding_model import EmbeddingModel
 
 
 class Optimizer:
-    def __init__(self, model: NeuralModel[Any]) -> None:
+    def __init__(self, model: EmbeddingModel[Any]) -> None:
         self._config = model.config
         self._squares = {
             table: torch.zeros(model.item_count, device=model.device)

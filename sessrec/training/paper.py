@@ -8,7 +8,7 @@ from sessrec.data.dataset import hold_out_latest
 from sessrec.data.sessions import Sessions
 from sessrec.evaluation import metrics
 from sessrec.evaluation.ranks import rank_examples
-from sessrec.training.feeds import exact_neighbors, no_neighbors
+from sessrec.training.batches import exact_neighbors, no_neighbors
 from sessrec.training.trainer import Trainer
 
 

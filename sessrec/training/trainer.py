@@ -15,12 +15,12 @@ from sessrec.data.arrays import Ints
 from sessrec.data.sessions import Sessions
 from sessrec.errors import SessrecError
 from sessrec.evaluation import metrics
-from sessrec.models.devices import mixed_precision
-from sessrec.models.item_table import ItemTable
-from sessrec.models.neural import NeuralModel
-from sessrec.models.tensors import to_device
+from sessrec.modeling.checkpoints import Checkpoints, History, State
+from sessrec.modeling.devices import mixed_precision
+from sessrec.modeling.nn.embedding_model import EmbeddingModel
+from sessrec.modeling.nn.item_table import ItemTable
+from sessrec.modeling.tensors import to_device
 from sessrec.progress import Progress
-from sessrec.training.checkpoints import Checkpoints, History, State
 from sessrec.training.loss import SampledSoftmax, bpr, full_softmax
 from sessrec.training.optimizer import Optimizer
 
@@ -28,7 +28,7 @@ from sessrec.training.optimizer import Optimizer
 class Trainer:
     def __init__(
         self,
-        model: NeuralModel[Any],
+        model: EmbeddingModel[Any],
         sessions: Sessions,
         random: np.random.Generator,
         progress: Progress,

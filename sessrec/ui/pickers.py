@@ -10,7 +10,7 @@ from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError
 from sessrec.experiments.ablations import VALUES, value_order
 from sessrec.experiments.demo import DEMO_RUNS
-from sessrec.models.config import MOST_NEIGHBORS
+from sessrec.modeling.config import MOST_NEIGHBORS
 from sessrec.ui import access, linked, markup, resets, state, terms, text, url, widgets
 from sessrec.ui.what_if import UNCHANGED, WhatIf
 from sessrec.workspace.folders import RUNS

@@ -10,8 +10,8 @@ import pandas as pd
 
 from sessrec.data.arrays import Flags
 from sessrec.data.dataset import Dataset
-from sessrec.data.limits import check_typed_session
 from sessrec.errors import SessrecError
+from sessrec.ingest.limits import check_typed_session
 from sessrec.ui import text
 
 _SUGGESTED = 100

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sessrec.data.arrays import Ints
-from sessrec.models.trace import Trace
+from sessrec.modeling.trace import Trace
 
 _WORDS = {
     "own session: last click": "Follows your last click",

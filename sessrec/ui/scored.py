@@ -8,7 +8,7 @@ import streamlit as st
 
 from sessrec.errors import SessrecError
 from sessrec.evaluation.comparing import paired_differences
-from sessrec.evaluation.scores import Scores
+from sessrec.evaluation.results import Evaluation
 from sessrec.ui import access, state, text
 from sessrec.workspace.run_info import Changes, read_run_info
 from sessrec.workspace.scores import scores_key, scores_of, stored_scores
@@ -26,14 +26,14 @@ def _shelf(identity: str) -> dict[str, Any]:
     return {}
 
 
-def scores(run: str, changes: Changes) -> Scores:
+def scores(run: str, changes: Changes) -> Evaluation:
     shelf = _shelf(_identity(run, changes))
     if "scores" not in shelf:
         if stored := stored_scores(read_run_info(run), changes):
             shelf["scores"] = stored
         else:
             _score(run, changes, shelf)
-    found: Scores = shelf["scores"]
+    found: Evaluation = shelf["scores"]
     return found
 
 
@@ -68,7 +68,7 @@ def summary(run: str, changes: Changes, by: str | None = None) -> pd.DataFrame:
 
 
 @st.cache_resource(max_entries=1000, show_spinner=False)
-def _summary(_scores: Scores, identity: str, by: str | None) -> pd.DataFrame:
+def _summary(_scores: Evaluation, identity: str, by: str | None) -> pd.DataFrame:
     return _scores.summary(by, pooled=True)
 
 
@@ -80,5 +80,5 @@ def leads(best: str, others: list[str], metric: str) -> pd.DataFrame:
 
 
 @st.cache_resource(max_entries=50, show_spinner=False)
-def _leads(_found: dict[str, Scores], runs: list[tuple[str, str]], metric: str) -> pd.DataFrame:
+def _leads(_found: dict[str, Evaluation], runs: list[tuple[str, str]], metric: str) -> pd.DataFrame:
     return paired_differences(_found, metrics=[metric], only=next(iter(_found)))

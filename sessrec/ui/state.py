@@ -17,7 +17,7 @@ from sessrec.data.times import DAY
 from sessrec.evaluation.ranks import MISS
 from sessrec.evaluation.walkthrough import Walkthrough, walk_through
 from sessrec.experiments import item_map
-from sessrec.models.devices import choose_device
+from sessrec.modeling.devices import choose_device
 from sessrec.ui.charts import datasets as charts
 from sessrec.ui.queries import Walk
 from sessrec.ui.what_if import WhatIf

@@ -9,9 +9,9 @@ import pandas as pd
 from sessrec.data.arrays import Ints
 from sessrec.data.times import DAY
 from sessrec.data.vocabulary import Vocabulary
-from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.ranks import LIST_LENGTH, with_infinite_misses
-from sessrec.evaluation.scores import COVERAGE
+from sessrec.evaluation.results import COVERAGE
+from sessrec.inference.answers import Answer
 
 _STEPS_SHOWN, _BEST_OF_EACH, _MOST_ROWS = 16, 4, 24
 

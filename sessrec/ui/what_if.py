@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sessrec.data.times import DAY
-from sessrec.evaluation.answers import Answer
+from sessrec.inference.answers import Answer
 from sessrec.workspace.plans import describe_settings
 from sessrec.workspace.run_info import Changes
 from sessrec.workspace.runs import Run

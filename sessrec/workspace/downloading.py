@@ -9,9 +9,9 @@ import zlib
 from pathlib import Path
 
 from sessrec.data.dataset import Dataset
-from sessrec.data.limits import check_unpacked_size
-from sessrec.data.scratch import scratch_folder
 from sessrec.errors import SessrecError
+from sessrec.ingest.formats.scratch import scratch_folder
+from sessrec.ingest.limits import check_unpacked_size
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import DATASETS
 from sessrec.workspace.importing import import_log

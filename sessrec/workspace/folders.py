@@ -58,7 +58,7 @@ def locked(what: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class FolderStore:
     """All the workspace's folders of one kind."""
 
     kind: str
@@ -134,5 +134,5 @@ class Shelf:
                 shutil.rmtree(draft, ignore_errors=True)
 
 
-DATASETS = Shelf("dataset")
-RUNS = Shelf("run")
+DATASETS = FolderStore("dataset")
+RUNS = FolderStore("run")

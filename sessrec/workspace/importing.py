@@ -3,9 +3,9 @@
 from typing import Any
 
 from sessrec.data.dataset import Dataset
-from sessrec.data.loading import Log, load_log
-from sessrec.data.tables import Source
 from sessrec.errors import SessrecError
+from sessrec.ingest.formats.tables import Source
+from sessrec.ingest.loading import Log, load_log
 from sessrec.workspace.datasets import save_dataset
 from sessrec.workspace.folders import DATASETS
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sessrec.errors import SessrecError
-from sessrec.workspace.folders import DATASETS, RUNS, Shelf
+from sessrec.workspace.folders import DATASETS, RUNS, FolderStore
 from sessrec.workspace.manifests import read_manifest, reading
 
 
@@ -28,7 +28,7 @@ def _check_settings(run: str) -> None:
 def contents() -> Contents:
     problems = []
 
-    def table(shelf: Shelf, columns: dict[str, Callable[[Any], Any]]) -> pd.DataFrame:
+    def table(shelf: FolderStore, columns: dict[str, Callable[[Any], Any]]) -> pd.DataFrame:
         rows = []
         for folder in shelf.folders():
             try:

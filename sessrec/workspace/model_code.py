@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
-from sessrec.evaluation.scores import Scores
 from sessrec.models.registry import model_kind
 from sessrec.training.fit import fit
 
@@ -58,7 +57,7 @@ def code_digest(model: str) -> str:
 def _code(model: type, config: type) -> _Code:
     """A class with no file, as in a notebook, is other code each time that it is defined."""
     packages = {_PACKAGE.name, *(own.__module__.partition(".")[0] for own in (model, config))}
-    waiting = [own.__module__ for own in (model, config, fit, Scores)]
+    waiting = [own.__module__ for own in (model, config, fit, Evaluation)]
     digest = hashlib.sha256(f"{model} {config}".encode())
     if not all(map(_file_of, waiting)):
         digest.update(uuid4().bytes)

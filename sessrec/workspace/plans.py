@@ -10,11 +10,11 @@ import torch
 
 from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError
-from sessrec.models.config import Config
-from sessrec.models.devices import describe_device
+from sessrec.modeling.checkpoints import Checkpoints, History
+from sessrec.modeling.config import Config
+from sessrec.modeling.devices import describe_device
 from sessrec.models.registry import model_kind
 from sessrec.progress import Progress
-from sessrec.training.checkpoints import Checkpoints, History
 from sessrec.training.fit import fit
 from sessrec.workspace import unfinished
 from sessrec.workspace.folders import DATASETS, RUNS, as_name, is_name, shortened

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from sessrec import __version__
 from sessrec.errors import SessrecError
-from sessrec.models.config import Config
+from sessrec.modeling.config import Config
 from sessrec.models.registry import MODELS, model_kind
 from sessrec.workspace.folders import DATASETS, RUNS
 from sessrec.workspace.manifests import WEIGHTS, reading

@@ -10,20 +10,20 @@ import torch
 
 from sessrec.data.arrays import Flags, Ints
 from sessrec.data.dataset import Dataset
-from sessrec.data.extending import extended
 from sessrec.data.sessions import Examples
-from sessrec.data.spellings import moment_to_seconds
 from sessrec.data.times import Moment
 from sessrec.errors import SessrecError
-from sessrec.evaluation.answers import Answer
-from sessrec.evaluation.lists import Choice
 from sessrec.evaluation.ranks import rank_examples
-from sessrec.evaluation.scores import Scores
+from sessrec.evaluation.results import Evaluation
 from sessrec.evaluation.slices import describe_examples, examples_fingerprint
-from sessrec.models.base import Recommender
-from sessrec.models.config import Config
+from sessrec.inference.answers import Answer
+from sessrec.inference.lists import ListOptions
+from sessrec.ingest.extending import extended
+from sessrec.ingest.times.spellings import moment_to_seconds
+from sessrec.modeling.config import Config
+from sessrec.modeling.recommender import Recommender
 from sessrec.models.registry import model_kind
-from sessrec.once import once
+from sessrec.once import cached_once
 from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import read_dataset, write_dataset
@@ -46,11 +46,11 @@ class Run:
     def describe(self, changes: Changes | None = None) -> str:
         return f"{self.name} ({self.info.describe(changes or {})})"
 
-    @once
+    @cached_once
     def _with_training_sessions(self) -> Recommender[Any]:
         return self._weights.indexed(self.dataset.train)
 
-    @once
+    @cached_once
     def _with_all_sessions(self) -> Recommender[Any]:
         sessions = self.dataset.sessions
         known = sessions.keep_clicks(sessions.items < self.dataset.items.known)
@@ -61,15 +61,15 @@ class Run:
         rolling = (settings or self.config).rolling
         return self._with_all_sessions if rolling else self._with_training_sessions
 
-    @once
+    @cached_once
     def test_examples(self) -> Examples:
         return self.dataset.test.examples(self.dataset.items.known)
 
-    @once
+    @cached_once
     def described_examples(self) -> pd.DataFrame:
         return describe_examples(self.dataset)
 
-    @once
+    @cached_once
     def _examples_fingerprint(self) -> str:
         return examples_fingerprint(self.dataset)
 
@@ -91,10 +91,10 @@ class Run:
             self.model(settings), self.test_examples, settings, ks, progress, listed
         )
 
-    def score(self, changes: Sequence[Changes], progress: Progress = silent) -> list[Scores]:
+    def score(self, changes: Sequence[Changes], progress: Progress = silent) -> list[Evaluation]:
         """Scores under each change. Those that differ only in k share one search."""
         wanted = [self.config.for_scoring(change) for change in changes]
-        found: dict[Config, Scores] = {}
+        found: dict[Config, Evaluation] = {}
         for settings in wanted:
             if settings in found:
                 continue
@@ -104,13 +104,17 @@ class Run:
             listed = np.zeros((len(kin), self.dataset.items.known), bool)
             ranks = self.rank_test(rest, ks, progress, listed)
             for other, own, items in zip(kin, ranks, listed, strict=False):
-                found[other] = Scores(
+                found[other] = Evaluation(
                     self.described_examples, own, float(items.mean()), self._examples_fingerprint
                 )
         return [found[settings] for settings in wanted]
 
     def answer(
-        self, items: Sequence[str], time: float | None, changes: Changes, top: int | Choice = 20
+        self,
+        items: Sequence[str],
+        time: float | None,
+        changes: Changes,
+        top: int | ListOptions = 20,
     ) -> Answer:
         """`time` is on the dataset's own clock; None is just after the indexed log's end."""
         settings = self.config.for_scoring(changes)
@@ -122,7 +126,7 @@ class Run:
             items,
             time,
             settings,
-            top if isinstance(top, Choice) else Choice(top),
+            top if isinstance(top, ListOptions) else ListOptions(top),
         )
 
     def now(self, settings: Config | None = None) -> float:

@@ -11,7 +11,7 @@ import pandas as pd
 from sessrec import __version__
 from sessrec.errors import SessrecError
 from sessrec.evaluation.exporting import save
-from sessrec.evaluation.scores import Scores
+from sessrec.evaluation.results import Evaluation
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import home
 from sessrec.workspace.model_code import code_digest
@@ -31,7 +31,7 @@ def _path(info: RunInfo, changes: Changes) -> Path:
     return home() / "scores" / f"{scores_key(info, changes)}.parquet"
 
 
-def _checksum(path: Path, scores: Scores) -> str:
+def _checksum(path: Path, scores: Evaluation) -> str:
     """Parquet has none of its own for a whole file. The name counts, as it says whose they are."""
     table = scores.examples.assign(rank=scores.ranks)
     about = [path.name, scores.coverage, scores.fingerprint, table.dtypes.to_dict()]
@@ -43,20 +43,20 @@ def are_stored(info: RunInfo, changes: Changes) -> bool:
     return _path(info, changes).exists()
 
 
-def stored_scores(info: RunInfo, changes: Changes) -> Scores | None:
+def stored_scores(info: RunInfo, changes: Changes) -> Evaluation | None:
     """None if there are none, or if their file is not as it was written."""
     path = _path(info, changes)
     try:
         table = pd.read_parquet(path)
         about, table.attrs = table.attrs, {}
         ranks = table.pop("rank").to_numpy()
-        scores = Scores(table, ranks, about["coverage"], about["fingerprint"])
+        scores = Evaluation(table, ranks, about["coverage"], about["fingerprint"])
         return scores if about["checksum"] == _checksum(path, scores) else None
     except Exception:  # A damaged file can raise nearly anything.
         return None
 
 
-def store_scores(info: RunInfo, changes: Changes, scores: Scores) -> None:
+def store_scores(info: RunInfo, changes: Changes, scores: Evaluation) -> None:
     path, table = _path(info, changes), scores.examples.assign(rank=scores.ranks)
     table.attrs = {
         "coverage": scores.coverage,
@@ -68,7 +68,9 @@ def store_scores(info: RunInfo, changes: Changes, scores: Scores) -> None:
         save(table, path)
 
 
-def scores_of(run: Run, changes: Sequence[Changes], progress: Progress = silent) -> list[Scores]:
+def scores_of(
+    run: Run, changes: Sequence[Changes], progress: Progress = silent
+) -> list[Evaluation]:
     """The run's scores under each change of settings, computed only where they are not stored."""
     # A program may have changed the weights since it opened the run.
     info = run.info.model_copy(update={"weights_hash": hashlib.sha256(run.weights()).hexdigest()})

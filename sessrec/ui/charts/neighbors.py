@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from sessrec.data.arrays import Singles
+from sessrec.data.arrays import Float32s
 from sessrec.data.times import DAY
-from sessrec.models.trace import Aging, Stage
+from sessrec.modeling.trace import Stage, TimeWeighting
 from sessrec.ui.charts.base import GRAY, SERIES, SYMBOLS, age_unit, axis, figure, level
 
 _HOVER = "Neighbor %{customdata[0]}, weight %{customdata[1]:.2f}%<extra></extra>"
@@ -33,19 +33,19 @@ def _head(number: int, heads: int) -> dict[str, Any]:
     }
 
 
-def time_curve(neighbors: pd.DataFrame, aging: Aging) -> go.Figure:
+def time_curve(neighbors: pd.DataFrame, time_weighting: TimeWeighting) -> go.Figure:
     """What any age would do to a weight in each head, with the actual neighbors as marks."""
     title, factor = age_unit(neighbors["age"])
     days = neighbors["age"].to_numpy()
-    ages = np.union1d(np.linspace(aging.ages.min(), aging.ages.max(), 80), aging.ages).astype(
-        np.float32
-    )
-    along = factor * (days[0] + (ages - aging.ages[0]) / DAY)
+    ages = np.union1d(
+        np.linspace(time_weighting.ages.min(), time_weighting.ages.max(), 80), time_weighting.ages
+    ).astype(np.float32)
+    along = factor * (days[0] + (ages - time_weighting.ages[0]) / DAY)
     traces = []
     for number, (curve, own) in enumerate(
-        zip(aging.weigh(ages), aging.weigh(aging.ages), strict=True)
+        zip(time_weighting.weigh(ages), time_weighting.weigh(time_weighting.ages), strict=True)
     ):
-        head = _head(number, len(aging.content))
+        head = _head(number, len(time_weighting.content))
         marks = {
             "x": factor * days,
             "y": own,
@@ -66,14 +66,14 @@ def time_curve(neighbors: pd.DataFrame, aging: Aging) -> go.Figure:
     return figure(
         traces,
         300,
-        showlegend=len(aging.content) > 1,
+        showlegend=len(time_weighting.content) > 1,
         shapes=[level(1)],
         xaxis=axis(title),
         yaxis=axis("Time weight (1: no effect)", rangemode="tozero"),
     )
 
 
-def _log_axis(values: Singles) -> dict[str, Any]:
+def _log_axis(values: Float32s) -> dict[str, Any]:
     """Only where the values span a factor of 20 or more."""
     if values.max() < 20 * values.min():
         return {}
@@ -84,13 +84,13 @@ def _log_axis(values: Singles) -> dict[str, Any]:
     }
 
 
-def content_and_time(neighbors: pd.DataFrame, aging: Aging) -> go.Figure:
+def content_and_time(neighbors: pd.DataFrame, time_weighting: TimeWeighting) -> go.Figure:
     """A mark for each neighbor in each head. Its weight there is the product of the two."""
     marks = {"mode": "markers", "customdata": _points(neighbors), "hovertemplate": _HOVER}
     traces = [
-        {**_head(number, len(aging.content)), **marks, "x": 100 * content, "y": time}
+        {**_head(number, len(time_weighting.content)), **marks, "x": 100 * content, "y": time}
         for number, (content, time) in enumerate(
-            zip(aging.content, aging.weigh(aging.ages), strict=True)
+            zip(time_weighting.content, time_weighting.weigh(time_weighting.ages), strict=True)
         )
     ]
     return figure(
@@ -98,8 +98,10 @@ def content_and_time(neighbors: pd.DataFrame, aging: Aging) -> go.Figure:
         300,
         showlegend=len(traces) > 1,
         shapes=[level(1)],
-        xaxis=axis("Content weight in %", **_log_axis(100 * aging.content)),
-        yaxis=axis("Time weight (1: no effect)", **_log_axis(aging.weigh(aging.ages))),
+        xaxis=axis("Content weight in %", **_log_axis(100 * time_weighting.content)),
+        yaxis=axis(
+            "Time weight (1: no effect)", **_log_axis(time_weighting.weigh(time_weighting.ages))
+        ),
     )
 
 
@@ -140,7 +142,7 @@ def funnel(stages: list[Stage], color: str) -> go.Figure:
     )
 
 
-def gate(openings: Singles, color: str) -> go.Figure:
+def gate(openings: Float32s, color: str) -> go.Figure:
     """How far each dimension lets the neighbors in, widest first."""
     bars = {"type": "bar", "x": np.arange(1, len(openings) + 1), "y": np.sort(openings)[::-1]}
     return figure(

@@ -10,12 +10,12 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from sessrec.data import columns
-from sessrec.data.paths import add_path_columns, files_in, splits_of
-from sessrec.data.presets import PRESETS, preset_of
-from sessrec.data.roles import browser_column
-from sessrec.data.scratch import scratch_folder
 from sessrec.errors import SessrecError
+from sessrec.ingest.columns import column_names
+from sessrec.ingest.columns.roles import browser_column
+from sessrec.ingest.formats.paths import add_path_columns, files_in, splits_of
+from sessrec.ingest.formats.scratch import scratch_folder
+from sessrec.ingest.presets.registry import PRESETS, preset_of
 from sessrec.ui import access, terms, widgets
 from sessrec.workspace.folders import as_name
 from sessrec.workspace.importing import import_log
@@ -134,7 +134,7 @@ def _roles(headers: list[str]) -> dict[str, Any]:
     guessed = set()
     cells = [*st.columns(4), *st.columns(4)]
     for cell, (role, (label, meaning)) in zip(cells, terms.ROLES.items(), strict=False):
-        found = columns.recognized(headers, role)
+        found = column_names.recognized(headers, role)
         if role == "user" and chosen["session"]:
             found = [at for at in [browser_column(headers)] if at is not None]
         # Of two candidates, the user must choose: the import would refuse to guess.

@@ -69,7 +69,11 @@ def _figures(step: Step) -> dict[str, tuple[go.Figure, str, str]]:
     """Those that this model's trace allows, each with its title and its meaning."""
     trace, table = step.answer.trace, step.neighbors
     assert trace.neighbors
-    aging, funnel, gate = trace.neighbors.aging, trace.neighbors.funnel, trace.neighbor_gate
+    time_weighting, funnel, gate = (
+        trace.neighbors.time_weighting,
+        trace.neighbors.funnel,
+        trace.neighbor_gate,
+    )
     figures = {}
     if funnel and funnel[0].matches is not None:
         figures["funnel"] = (
@@ -77,14 +81,14 @@ def _figures(step: Step) -> dict[str, tuple[go.Figure, str, str]]:
             "How were they found?",
             terms.FUNNEL,
         )
-    if aging and not step.what_if.equal_ages:
+    if time_weighting and not step.what_if.equal_ages:
         figures["time-curve"] = (
-            charts.time_curve(table, aging),
+            charts.time_curve(table, time_weighting),
             "What does age do?",
             terms.TIME_CURVE,
         )
         figures["content-and-time"] = (
-            charts.content_and_time(table, aging),
+            charts.content_and_time(table, time_weighting),
             "Content or time?",
             terms.HEADS,
         )

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from sessrec.evaluation.answers import largest_parts
 from sessrec.evaluation.ranks import LIST_LENGTH
+from sessrec.inference.answers import largest_parts
 from sessrec.ui import linked, markup, pickers, queries, terms, url, widgets
 from sessrec.ui.charts import predictions as charts
 from sessrec.ui.neighbor_map import neighbor_map
@@ -56,7 +56,7 @@ def overview(step: Step, open_neighbor: Callable[[object], None]) -> None:
     _downloads(step)
 
 
-def side_by_side(steps: dict[str, Step]) -> None:
+def parallel_map(steps: dict[str, Step]) -> None:
     """The second one's lists show how each item moved from the first one's."""
     first = next(iter(steps.values()))
     for at, (column, (title, step)) in enumerate(
@@ -96,7 +96,7 @@ def what_if(step: Step) -> None:
             step.run.dataset, "Add a click", "what-if-search", lambda item: edit([*clicks, item]), 2
         )
     changed = "What if" if step.original else "Unchanged so far"
-    side_by_side({"Original": step.original or step, changed: step})
+    parallel_map({"Original": step.original or step, changed: step})
 
 
 def _pick_item(labels: dict[str, str], item: str) -> None:

@@ -7,9 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from sessrec.data.arrays import Ints
-from sessrec.evaluation.answers import Answer
 from sessrec.evaluation.ranks import MISS
-from sessrec.once import once
+from sessrec.inference.answers import Answer
+from sessrec.once import cached_once
 from sessrec.ui import linked, markup, queries, resets, state, tables, url, widgets
 from sessrec.ui.charts.base import color_of
 from sessrec.ui.queries import Walk
@@ -42,12 +42,12 @@ class Step:
     def color(self) -> str:
         return color_of(self.run.info.model)
 
-    @once
+    @cached_once
     def answer(self) -> Answer:
         with state.turn(self.run):
             return self.what_if.answer(self.run, self.seen, self.walk.time_at(self.number))
 
-    @once
+    @cached_once
     def rank(self) -> int | None:
         return None if self.true_next is None else self.answer.rank_of(self.true_next)
 
@@ -63,11 +63,11 @@ class Step:
             return ranks
         return np.where(np.equal(steps, self.number), self.rank or MISS, ranks)
 
-    @once
+    @cached_once
     def neighbors(self) -> pd.DataFrame:
         return tables.readable_neighbors(self.answer, self.seen, self.names)
 
-    @once
+    @cached_once
     def original(self) -> "Step | None":
         """The same without the edits, if there are any."""
         return replace(self, what_if=UNCHANGED) if self.what_if.describe() else None

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from sessrec.data.limits import LONGEST_TYPED_SESSION
-from sessrec.evaluation.answers import Answer
-from sessrec.evaluation.lists import Choice
+from sessrec.inference.answers import Answer
+from sessrec.inference.lists import ListOptions
+from sessrec.ingest.limits import LONGEST_TYPED_SESSION
 from sessrec.ui import finder, linked, markup, queries, resets, state, terms, url, widgets
 from sessrec.ui.charts.base import color_of
 from sessrec.ui.neighbor_map import neighbor_map
@@ -66,7 +66,7 @@ def recommendations(run: Run, hide_seen: bool) -> None:
     if st.session_state.pop("to_explorer", False):
         finder.explore(run.name, source=resets.TYPED, clicks=queries.join_ids(clicks))
     with state.turn(run):
-        answer = run.answer(clicks, None, {}, Choice(_RECOMMENDED, exclude_seen=hide_seen))
+        answer = run.answer(clicks, None, {}, ListOptions(_RECOMMENDED, exclude_seen=hide_seen))
     best = answer.recommendations
     trail = ["…"] * (len(clicks) > _CLICKS_SHOWN) + [
         items.names[item] for item in clicks[-_CLICKS_SHOWN:]

@@ -8,7 +8,7 @@ import streamlit as st
 from sessrec.errors import SessrecError
 from sessrec.experiments import jobs
 from sessrec.experiments.jobs import Job
-from sessrec.models.config import Config
+from sessrec.modeling.config import Config
 from sessrec.models.registry import MODELS
 from sessrec.ui import access, finder, linked, state, terms
 from sessrec.ui.panels import jobs as job_panels

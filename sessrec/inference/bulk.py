@@ -1,0 +1,62 @@
+"""Recommendations for many sessions at once, in the user's own ids."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sessrec.data.arrays import Floats, Ints, offsets_of
+from sessrec.data.dataset import Dataset
+from sessrec.data.sessions import Prefixes
+from sessrec.inference.batches import in_batches
+from sessrec.inference.lists import ListOptions
+from sessrec.modeling.config import Config
+from sessrec.modeling.recommender import Prediction, Recommender
+from sessrec.models.baselines.counting import popular
+from sessrec.progress import Progress
+
+_NOTES = ["", "popular: no known item in the session", "popular: no vote"]
+
+
+def recommend_all(
+    model: Recommender[Any],
+    trained_on: Dataset,
+    asked: Dataset,
+    times: Floats,
+    settings: Config,
+    choice: ListOptions,
+    progress: Progress,
+) -> pd.DataFrame:
+    """A row for each session and rank: `session_id`, `rank`, the item, `score` and `note`."""
+    clicks = trained_on.items.numbers(asked.items.table["item_id"].tolist())[asked.sessions.items]
+    is_known = clicks < model.item_count
+    offsets = offsets_of(is_known)[asked.sessions.offsets]
+    prefixes = Prefixes(clicks[is_known], offsets[:-1], offsets[1:], times)
+    shape = (len(prefixes), min(choice.top, model.item_count))
+    items, scores, notes = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.int8)
+
+    def enter(rows: Ints, prediction: Prediction) -> None:
+        items[rows], scores[rows] = choice.lists(prediction, prefixes[rows])
+        notes[rows] = 2 * (scores[rows] <= prediction.floor)
+
+    if len(unknown := np.flatnonzero(prefixes.starts == prefixes.stops)):
+        enter(unknown[:1], popular(trained_on.items.train_clicks))
+        items[unknown], scores[unknown], notes[unknown] = items[unknown[0]], scores[unknown[0]], 1
+    in_batches(
+        model,
+        prefixes,
+        settings,
+        lambda rows, evidence: enter(rows, model.score(evidence)),
+        partial(progress, "Recommending"),
+    )
+    sessions, places = np.nonzero(scores > -np.inf)
+    return pd.DataFrame(
+        {
+            "session_id": asked.session_ids[sessions],
+            "rank": places + 1,
+            **trained_on.items.describe(items[sessions, places]),
+            "score": scores[sessions, places],
+            "note": pd.array(_NOTES, "string").take(notes[sessions, places]),
+        }
+    )

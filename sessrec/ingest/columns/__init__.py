@@ -1,0 +1,1 @@
+"""Which column holds what, and how its cells are read."""

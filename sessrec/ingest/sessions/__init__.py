@@ -1,0 +1,1 @@
+"""From clicks in file order to sessions."""

@@ -1,0 +1,1 @@
+"""Times as people write them, and times that cannot be right."""

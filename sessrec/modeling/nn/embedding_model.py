@@ -1,0 +1,189 @@
+"""What all neural models share: item vectors, an encoder, and scores as dot products."""
+
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sessrec.data.arrays import Float32s, Ints
+from sessrec.data.sessions import Prefixes
+from sessrec.modeling.config import NeuralConfig
+from sessrec.modeling.nn.encoders import Encoder
+from sessrec.modeling.nn.item_table import ItemTable
+from sessrec.modeling.nn.packing import pack_batches
+from sessrec.modeling.recommender import Evidence, Prediction, Recommender
+from sessrec.modeling.tensors import (
+    dot_products,
+    dropout,
+    rows_per_product,
+    to_device,
+    to_host,
+    top_scores,
+)
+from sessrec.modeling.trace import Intent, NeighborTrace, Part, Trace
+from sessrec.neighbors.threads import parallel_for
+
+NeuralConfigT = TypeVar("NeuralConfigT", bound=NeuralConfig)
+
+_PREFIXES_PER_PASS = 1024
+_INPUT_SIZE = 0.4  # Root mean square of a clicked item's vector, where vectors are normalized.
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """One query's preference vector as a sum of labeled vectors."""
+
+    parts: list[Part]
+    vectors: Tensor  # [parts, dim]
+    neighbors: NeighborTrace | None = None
+    intent: Intent | None = None
+    neighbor_gate: Float32s | None = None
+
+
+@dataclass(frozen=True)
+class Preference:
+    vectors: Tensor  # [queries, dim]
+    breakdown: Callable[[int], Breakdown]
+
+
+class EmbeddingModel(Recommender[NeuralConfigT]):
+    """On its own, an encoder without neighbors. Subclasses override `find` and `fuse`."""
+
+    ENCODER: ClassVar[type[Encoder]]
+    HEAD: ClassVar[Literal["joint", "late"] | None] = None
+    """When the fast recipe trains `fuse`: with the encoder or, if `find` needs it, after it."""
+
+    def __init__(self, config: NeuralConfigT, item_count: int, timed: bool) -> None:
+        super().__init__(config, item_count, timed)
+        self.embedding = self._new_table()
+        self.encoder = self.ENCODER(config.dim)
+        self.readout = self._new_readout()
+
+    def _new_table(self) -> ItemTable:
+        config = self.config
+        return ItemTable(self.item_count, config.dim, config.cosine_scale > 0, config.negatives > 0)
+
+    @property
+    def inputs(self) -> ItemTable:
+        """The vectors of clicked items."""
+        return self.embedding
+
+    def _new_readout(self) -> nn.Linear | None:
+        return nn.Linear(len(self.ENCODER.LABELS) * self.config.dim, self.config.dim, bias=False)
+
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.weight.device
+
+    def copied(self) -> Self:
+        twin = copy.deepcopy(self)
+        return twin.to(self.device)  # Which packs a GRU's weights again, as cuDNN wants them.
+
+    def _build_index(self, since: float) -> None:
+        self.table: Tensor = self.embedding().detach()  # A parameter would be saved a second time.
+
+    def encode(self, prefixes: Prefixes, kept: slice = slice(None)) -> Tensor:
+        """[prefixes, features, dim], with only the `kept` features."""
+        if len(prefixes) and (len(prefixes) <= _PREFIXES_PER_PASS or torch.is_grad_enabled()):
+            return next(self.encode_batches(prefixes, len(prefixes)))[:, kept]
+        shape = (len(prefixes), len(self.ENCODER.LABELS[kept]), self.config.dim)
+        features = self.embedding.weight.new_empty(shape)
+
+        def encode_rows(rows: slice) -> None:
+            features[rows] = self.encode(prefixes[rows], kept)
+
+        parallel_for(encode_rows, len(prefixes), _PREFIXES_PER_PASS)
+        return features
+
+    def encode_batches(self, prefixes: Prefixes, size: int) -> Iterator[Tensor]:
+        """The features of `size` prefixes at a time, each by the weights as they then are."""
+        gain = _INPUT_SIZE * self.config.dim**0.5 if self.config.cosine_scale else 1.0
+        for layout in pack_batches(
+            prefixes, size, self.ENCODER.WINDOW, self.device, self.ENCODER.wire
+        ):
+            clicks = self.inputs(layout.items) * gain
+            # On a CPU, bfloat16 compiles a kernel for each new shape, and here every shape is new.
+            with torch.autocast("cpu", enabled=False):
+                features = self.encoder(
+                    dropout(clicks, self.config.dropout * self.training), layout
+                )
+            yield features
+
+    def session_vectors(self, features: Tensor) -> Tensor:
+        """[queries, dim] ICM-SR's Eq. 3, and the first term of TSCIA's Eq. 5."""
+        assert self.readout is not None
+        return functional.linear(features.flatten(1), self.readout.weight)
+
+    def session_parts(self, features: Tensor) -> Breakdown:
+        """One query's session vector, split by the encoder's features."""
+        one_at_a_time = torch.eye(len(features), device=self.device)[:, :, None] * features
+        parts = [Part(f"own session: {label}") for label in self.ENCODER.LABELS]
+        return Breakdown(parts, self.session_vectors(one_at_a_time))
+
+    def scale(self, preferences: Tensor) -> Tensor:
+        """[queries, 1] the factor that turns a dot product into a score."""
+        if not self.config.cosine_scale:
+            return torch.ones_like(preferences[:, :1])
+        norms: Tensor = preferences.norm(dim=1, keepdim=True)
+        return self.config.cosine_scale / norms.clamp_min(_TINY)
+
+    @torch.no_grad()
+    def best_items(self, preferences: Tensor, table: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """[queries, count] the scores and the rows of each query's best in the table."""
+        queries = preferences * self.scale(preferences)
+        scores = queries.new_empty(len(queries), min(count, len(table)))
+        items = torch.empty_like(scores, dtype=torch.long)
+
+        def score_rows(rows: slice) -> None:
+            products = dot_products(queries[rows], table)
+            scores[rows], items[rows] = top_scores(products, items.shape[1])
+
+        if count:
+            parallel_for(score_rows, len(queries), rows_per_product(self.item_count, self.device))
+        return scores, items
+
+    def find(self, prefixes: Prefixes, features: Tensor, settings: NeuralConfigT) -> Evidence:
+        """The neighbors of encoded prefixes."""
+        nobody = features.new_zeros(len(prefixes), 0)
+        return Evidence(nobody.long(), nobody)
+
+    def start_head(self, evidence: Evidence) -> None:
+        """Set the untrained head so that neighbors barely disturb the trained encoder."""
+
+    def gate_parameters(self) -> list[nn.Parameter]:
+        """The weights that can shut the neighbors out."""
+        return []
+
+    def fuse(self, evidence: Evidence) -> Preference:
+        """Each query's preference vector, from its own features and its neighbors."""
+        features = evidence.features
+        assert features is not None
+        return Preference(
+            self.session_vectors(features), lambda row: self.session_parts(features[row])
+        )
+
+    def retrieve(self, prefixes: Prefixes, settings: NeuralConfigT) -> Evidence:
+        features = self.encode(prefixes)
+        return replace(self.find(prefixes, features, settings), features=features)
+
+    def score(self, evidence: Evidence) -> Prediction:
+        preference = self.fuse(evidence)
+        scale = self.scale(preference.vectors)
+
+        @torch.inference_mode()
+        def trace(row: int) -> Trace:
+            split = preference.breakdown(row)
+            vectors = split.vectors * scale[row]
+
+            def values(items: Ints) -> Float32s:
+                return to_host(self.table[to_device(items, self.device)] @ vectors.T)
+
+            return Trace(split.parts, values, split.neighbors, split.intent, split.neighbor_gate)
+
+        queries = preference.vectors * scale
+        return Prediction(lambda rows: dot_products(queries[rows], self.table), trace)

@@ -1,0 +1,59 @@
+"""Baselines that see nothing but the ongoing session."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from torch import Tensor
+
+from sessrec.modeling.config import NeuralConfig
+from sessrec.modeling.nn import encoders
+from sessrec.modeling.nn.embedding_model import Breakdown, EmbeddingModel
+from sessrec.modeling.nn.item_table import ItemTable
+from sessrec.modeling.trace import Part
+
+
+class FpmcConfig(NeuralConfig):
+    PAPER: ClassVar[Mapping[str, Any]] = {**NeuralConfig.PAPER, "loss": "bpr"}
+
+
+class Fpmc(EmbeddingModel[FpmcConfig]):
+    """A factorized Markov chain. Sessions are anonymous, so FPMC's user factors drop out."""
+
+    ENCODER = encoders.LastClick
+
+    def __init__(self, config: FpmcConfig, item_count: int, timed: bool) -> None:
+        super().__init__(config, item_count, timed)
+        self.as_last = self._new_table()
+
+    @property
+    def inputs(self) -> ItemTable:
+        return self.as_last
+
+    def _new_readout(self) -> None:
+        return None
+
+    def session_vectors(self, features: Tensor) -> Tensor:
+        return features[:, 0]
+
+
+class Gru4Rec(EmbeddingModel[NeuralConfig]):
+    ENCODER = encoders.Gru
+
+
+class Narm(EmbeddingModel[NeuralConfig]):
+    ENCODER = encoders.Narm
+
+
+class Stamp(EmbeddingModel[NeuralConfig]):
+    """STAMP multiplies its two vectors, so a score does not split between them."""
+
+    ENCODER = encoders.Stamp
+
+    def _new_readout(self) -> None:
+        return None
+
+    def session_vectors(self, features: Tensor) -> Tensor:
+        return features[:, 0] * features[:, 1]
+
+    def session_parts(self, features: Tensor) -> Breakdown:
+        return Breakdown([Part("own session")], self.session_vectors(features[None]))

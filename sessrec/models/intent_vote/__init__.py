@@ -1,0 +1,1 @@
+"""IntentVote, the default model: its features, its mixer and its training."""

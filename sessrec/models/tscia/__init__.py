@@ -1,0 +1,1 @@
+"""TSCIA: attention over similar sessions and their ages."""

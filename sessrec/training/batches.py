@@ -1,0 +1,78 @@
+"""Ways to turn a stream of training prefixes into preference vectors, batch after batch."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sessrec.data.arrays import slices
+from sessrec.data.sessions import Prefixes, Sessions
+from sessrec.modeling.nn.embedding_model import EmbeddingModel
+from sessrec.modeling.tensors import to_device
+
+Model = EmbeddingModel[Any]
+Feed = Callable[[Model, Sessions, Prefixes, int], Iterator[Tensor]]
+"""Takes the model, the sessions that may be neighbors, the stream and the batch size."""
+
+_EXAMPLES_PER_REFRESH = 50_000
+_REFRESHES_PER_EPOCH = 3
+_NEIGHBORS_PER_SEARCH = 2**22
+
+
+def no_neighbors(model: Model, sessions: Sessions, stream: Prefixes, size: int) -> Iterator[Tensor]:
+    return map(model.session_vectors, model.encode_batches(stream, size))
+
+
+def exact_neighbors(
+    model: Model, sessions: Sessions, stream: Prefixes, size: int
+) -> Iterator[Tensor]:
+    """Searches with the current weights at every step, with gradients wherever they can pass."""
+    for stretch in _stretches(stream, _EXAMPLES_PER_REFRESH, size):
+        with _in_float32(model):
+            indexed = model.indexed(sessions, since=-np.inf).train()
+        for batch in slices(len(stretch), size):
+            with _in_float32(model):
+                evidence = indexed.retrieve(stretch[batch], model.config)
+            yield indexed.fuse(evidence).vectors
+
+
+def cached_neighbors(
+    model: Model, sessions: Sessions, stream: Prefixes, size: int
+) -> Iterator[Tensor]:
+    """Neighbors and their vectors are cached. Only the query is encoded at each step."""
+    for stretch in _stretches(stream, sessions.example_count // _REFRESHES_PER_EPOCH, size):
+        with torch.no_grad(), _in_float32(model):
+            indexed = model.indexed(sessions, since=-np.inf)
+        model.train()
+        for part in _stretches(stretch, _NEIGHBORS_PER_SEARCH // model.config.k, size):
+            found = indexed.find(part, torch.empty(0), model.config)
+            for batch, features in zip(
+                slices(len(part), size), model.encode_batches(part, size), strict=True
+            ):
+                yield model.fuse(replace(found[batch], features=features)).vectors
+        del indexed, found  # Or two banks would be in memory at once.
+
+
+def cached_everything(
+    model: Model, sessions: Sessions, stream: Prefixes, size: int
+) -> Iterator[Tensor]:
+    """The query's features are cached too, so only the layers above the encoder learn."""
+    settings = model.config if model.config.neighbor_count else model.config.without_neighbors()
+    _, distinct, rows = np.unique(stream.stops, return_index=True, return_inverse=True)
+    with torch.no_grad(), _in_float32(model):
+        evidence = model.indexed(sessions).retrieve(stream[distinct], settings)
+    model.train()
+    for batch in to_device(rows, model.device).split(size):
+        yield model.fuse(evidence[batch]).vectors
+
+
+def _stretches(stream: Prefixes, examples: int, size: int) -> Iterator[Prefixes]:
+    """Parts of about so many examples, each a whole number of batches."""
+    return (stream[rows] for rows in slices(len(stream), size * (1 + examples // size)))
+
+
+def _in_float32(model: Model) -> torch.autocast:
+    return torch.autocast(model.device.type, enabled=False)
