@@ -13,17 +13,16 @@ import torch
 from sessrec.evaluation import metrics
 from sessrec.evaluation.ranks import rank_examples
 from sessrec.modeling.devices import choose_device
+from sessrec.modeling.recommender import FitContext
 from sessrec.models.intent_vote import mixer_training
-from sessrec.models.intent_vote.candidates import HABITS
+from sessrec.models.intent_vote.candidates import SESSION_FEATURES
 from sessrec.models.intent_vote.features import COLUMNS, CONTEXT_COUNT, FEATURE_COUNT
 from sessrec.models.intent_vote.mixer import Mixer
 from sessrec.models.intent_vote.model import IntentVote, IntentVoteConfig
 from sessrec.models.intent_vote.training import train_encoder
-from sessrec.progress import silent
-from sessrec.training.trainer import Trainer
 from sessrec.workspace.datasets import load_dataset
 
-VOTES, CONTEXT = COLUMNS["votes"].start, len(HABITS)
+VOTES, CONTEXT = COLUMNS["votes"].start, len(SESSION_FEATURES)
 # The columns of the features and of the context that each row leaves out.
 LEFT_OUT = {
     "Everything": ([], []),
@@ -41,14 +40,14 @@ class Experiment:
         self.data = data
         self.model = IntentVote(IntentVoteConfig(**settings), data.items.known, data.timed)
         self.model.to(choose_device())
-        self.trainer = Trainer(self.model, data.train, np.random.default_rng(0), silent)
-        self.cases = train_encoder(self.trainer, self.model, data.train)
+        self.context = FitContext(np.random.default_rng(0))
+        self.examples = train_encoder(self.model, data.train, self.context)
 
     def fit_without(self, features, context):
         mixer = self.model.mixer = Mixer(FEATURE_COUNT, CONTEXT_COUNT).to(self.model.device)
-        mixer_training.standardize(mixer, self.cases)
+        mixer_training.standardize(mixer, self.examples)
         mixer.scales[features] = mixer.context_scales[context] = 0
-        mixer_training.fit_mixer(self.trainer, mixer, self.cases)
+        mixer_training.fit_mixer(mixer, self.examples, self.context)
 
     def report(self, row, **changes):
         examples = self.data.test.examples(self.data.items.known)

@@ -16,7 +16,9 @@ from sessrec.evaluation.ranks import rank_examples
 from sessrec.inference.lists import top_lists
 from sessrec.modeling.checkpoints import Checkpoints
 from sessrec.modeling.devices import choose_device, describe_device
-from sessrec.modeling.tensors import dot_products, rows_per_product
+from sessrec.modeling.fast_ops.products import dot_products
+from sessrec.modeling.recommender import FitContext
+from sessrec.modeling.tensors import rows_per_product
 from sessrec.models.registry import MODELS
 from sessrec.neighbors.session_index import SessionIndex
 from sessrec.progress import silent
@@ -202,14 +204,15 @@ def rank_some(model, data):
 def epoch(name, dataset):
     """One pass over all training examples, with neighbors if the model has any; then the test."""
     data, kind = load_dataset(dataset), MODELS[name]
-    model = kind.model(kind.config(), data.items.known, data.timed).to(DEVICE)
-    trainer = Trainer(model, data.train, np.random.default_rng(0), silent)
-    feed = batches.cached_neighbors if model.config.neighbor_count else batches.no_neighbors
+    model = kind(kind.CONFIG(), data.items.known, data.timed).to(DEVICE)
+    trainer = Trainer(model, data.train, FitContext(np.random.default_rng(0)))
+    has_neighbors = model.config.neighbor_count
+    make_batches = batches.with_cached_neighbors if has_neighbors else batches.without_neighbors
 
     def one_pass():
         stream = fast.shuffled(trainer, data.train, np.ones(len(data.train)))
-        batches = feed(model, data.train, stream.prefixes, model.config.batch_size)
-        trainer.learn("Epoch", stream.targets, batches, lambda _: 1.0)
+        vectors = make_batches(model, data.train, stream.prefixes, model.config.batch_size)
+        trainer.train_pass("Epoch", stream.targets, vectors, lambda _: 1.0)
 
     seconds = timed(one_pass)
     if dataset == "large":
@@ -219,9 +222,11 @@ def epoch(name, dataset):
 
 def short(name, dataset):
     """Every stage of a training and then the test, with each pass cut to its first steps."""
-    data, kind, learn = load_dataset(dataset), MODELS[name], Trainer.learn
-    Trainer.learn = lambda self, step, targets, *rest: learn(self, step, targets[: 2**17], *rest)
-    model = fit(kind.model, kind.config(epochs=1), data, 0, DEVICE, silent, [], Checkpoints())
+    data, kind, learn = load_dataset(dataset), MODELS[name], Trainer.train_pass
+    Trainer.train_pass = lambda self, step, targets, *rest: learn(
+        self, step, targets[: 2**17], *rest
+    )
+    model = fit(kind, kind.CONFIG(epochs=1), data, 0, DEVICE, silent, [], Checkpoints())
     rank_some(model, data)
     return {}
 

@@ -1,40 +1,23 @@
-"""Small click logs of known structure."""
-
-import numpy as np
-import pandas as pd
+"""Small click logs of known structure, and quick runs on them."""
 
 import sessrec
 from sessrec.modeling.config import NeuralConfig
-from sessrec.models.registry import MODELS
+from sessrec.models.registry import model_class
+from sessrec.testing.logs import START, frame, ring
 
-START = 1_700_000_000
-
-
-def frame(train, test=()):
-    """Sessions as (time, items): one time for the session, or one for each click."""
-    rows = [
-        (f"{split}{number}", str(item), at, split)
-        for split, sessions in (("train", train), ("test", test))
-        for number, (time, items) in enumerate(sessions)
-        for item, at in zip(items, np.broadcast_to(time, len(items)), strict=True)
-    ]
-    return pd.DataFrame(rows, columns=["session_id", "item_id", "time", "split"])
+__all__ = ["START", "frame", "ring"]
 
 
-def ring(sessions=400, items=40, seed=0):
-    """Walks around a ring of items, mostly one step at a time. Nearby sessions overlap in time."""
-    random = np.random.default_rng(seed)
-    walks = []
-    for number in range(sessions):
-        length = random.integers(2, 8)
-        steps = random.choice([1, 2, 0], length, p=[0.85, 0.1, 0.05])
-        path = (random.integers(items) + steps.cumsum()) % items
-        walks.append((START + 100 * number + 45 * np.arange(length), [f"i{at}" for at in path]))
-    return walks[: sessions * 9 // 10], walks[sessions * 9 // 10 :]
+def listed(dataset, sessions=None):
+    sessions = dataset.sessions if sessions is None else sessions
+    return {
+        dataset.session_ids[number]: dataset.items.ids(sessions.items[sessions.clicks_of(row)])
+        for row, number in enumerate(sessions.numbers)
+    }
 
 
 def is_neural(model):
-    return issubclass(MODELS[model].config, NeuralConfig)
+    return issubclass(model_class(model).CONFIG, NeuralConfig)
 
 
 def trained(log, model, name="run", recipe="fast", seed=0, device="cpu", **settings):

@@ -1,22 +1,20 @@
-"""The code is as docs/architecture.md says: imports point one way, and a model is one file."""
+"""The code is as docs/architecture.md says: imports point one way."""
 
 import ast
 import re
 from importlib.util import resolve_name
-from inspect import signature
 from pathlib import Path
 
 import pytest
 
-import sessrec
-from sessrec.models import registry
-from tests import logs, test_contract
+from sessrec.models.registry import MODELS
 
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "architecture.md").read_text("utf-8")
 LAYERS = [
-    *("errors", "progress", "once", "data", "neighbors", "models", "evaluation", "training"),
-    *("workspace", "api", "experiments", "ui", "cli"),
+    *("errors", "progress", "once", "data", "ingest", "neighbors", "modeling", "inference"),
+    *("evaluation", "training", "models", "plugins", "workspace", "api", "testing"),
+    *("experiments", "ui", "cli"),
 ]
 ENTRIES = ["__init__", "__main__"]  # They gather the rest, so nothing may take names from them.
 
@@ -53,9 +51,9 @@ def test_imports_point_one_way():
     ("path", "source"),
     [
         ("data/a.py", "from sessrec.modeling.recommender import Evidence"),
-        ("models/a.py", "def f():\n    import sessrec.training.fit"),
+        ("modeling/a.py", "def f():\n    import sessrec.training.fit"),
         ("models/a.py", "if TYPE_CHECKING:\n    from sessrec import workspace"),
-        ("models/a.py", "from ..evaluation import ranks"),
+        ("inference/a.py", "from ..evaluation import ranks"),
         ("workspace/a.py", "from sessrec import train"),
         ("workspace/a.py", "import sessrec"),
         ("api.py", "from .experiments.sweeps import sweep"),
@@ -68,32 +66,23 @@ def test_an_import_the_wrong_way_is_found(path, source):
     assert len(list(violations(f"sessrec/{path}", source))) == 1
 
 
-def test_the_page_lists_the_layers_in_their_order_and_is_short():
+def test_the_page_lists_the_layers_in_their_order():
     first_cells = re.findall(r"(?m)^\| (.*?) \|", PAGE.split("\n## ")[0])[1:]
     assert re.findall(r"`(\w+)", " ".join(first_cells)) == LAYERS
-    assert len(PAGE.splitlines()) <= 90
 
 
-@pytest.fixture(params=["fast", "paper"])
-def run(request, monkeypatch):
-    """A run of the page's model, added as the page says."""
-    file, line = re.findall(r"```python\n(.*?)```", PAGE, re.S)
-    exec(file, names := {})
-    ((name, kind),) = eval(f"{{{line}}}", vars(registry) | names).items()
-    monkeypatch.setitem(registry.MODELS, name, kind)
-    return test_contract.ring_run(name, request.param)
+@pytest.mark.parametrize("layer", ["modeling", "inference", "evaluation", "training", "workspace"])
+def test_nothing_general_names_a_model(layer):
+    """Comments and docstrings may cite one. Code may not depend on any."""
+    for path in (ROOT / "sessrec" / layer).rglob("*.py"):
+        tree = ast.parse(source := path.read_text("utf-8"))
+        texts = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+        assert not texts & MODELS.keys(), path
+        for name in imported(source, f"sessrec.{layer}"):
+            assert not re.match(r"sessrec\.models\.(?!registry|discovery)", name), path
 
 
-def test_the_new_model_is_stored_and_explained_by_its_labels(run):
-    fresh = logs.trained(logs.frame(*logs.ring(20)), run.info.model, "fresh", run.info.recipe)
-    parts = sessrec.explain("fresh", ["i3", "i4"]).parts(["i5"])
-    assert parts["label"].tolist() == ["own session: last click", "own session: recent clicks"]
-    assert parts.equals(sessrec.explain(fresh, ["i3", "i4"]).parts(["i5"]))
-
-
-# Every check that the contract suite makes of a trained run is made of this one too.
-globals().update(
-    (name, check)
-    for name, check in vars(test_contract).items()
-    if name.startswith("test_") and "run" in signature(check).parameters
-)
+def test_the_tests_mirror_the_source_and_do_not_import_one_another():
+    for path in (ROOT / "tests").rglob("test_*.py"):
+        assert path.parent.name in ["tests", *LAYERS]
+        assert not [name for name in imported(path.read_text("utf-8"), "tests") if ".test_" in name]

@@ -47,7 +47,7 @@ def test_the_python_example_runs():
 
 def test_every_model_and_setting_is_documented():
     page = (DOCS / "models.md").read_text("utf-8")
-    settings = {key for kind in MODELS.values() for key in kind.config.model_fields} - {"recipe"}
+    settings = {key for kind in MODELS.values() for key in kind.CONFIG.model_fields} - {"recipe"}
     assert [name for name in [*MODELS, *settings] if f"`{name}`" not in page] == []
 
 

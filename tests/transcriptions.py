@@ -4,6 +4,9 @@ A session is `(end time, [item numbers])`, and lists of sessions are oldest firs
 """
 
 import numpy as np
+import torch
+
+from sessrec.models.registry import MODELS
 
 
 def sigmoid(x):
@@ -153,3 +156,13 @@ def nearest_sessions(session, time, log, k):
     }
     nearest = sorted(squared, key=lambda number: (squared[number], number), reverse=True)[:k]
     return nearest, [np.sqrt(squared[number]) for number in nearest]
+
+
+def random_model(name, recipe, settings, data):
+    """Every weight is random, so that none that starts at 0 or 1 can hide a mistake."""
+    kind = MODELS[name]
+    model = kind(kind.CONFIG.create(recipe, {"dim": 8, **settings}), data.items.known, True)
+    torch.manual_seed(1)
+    for key, parameter in model.named_parameters():
+        torch.nn.init.normal_(parameter, std=0.1 if key == "head.time.weight" else 0.4)
+    return model.indexed(data.train)

@@ -131,7 +131,7 @@ class VoteTranscription(Transcription):
         return final, intent, neighbors, by_neighbor
 
     def popularity(self, ago):
-        memories = self.w["memories"]
+        memories = self.w["horizons"]
         spans = np.array([ago.max(), ago.min()]) / memories[-1] if len(ago) else [0, 0]
         return [len(ago), *spans, *np.exp(-ago[:, None] / memories).sum(0)]
 

@@ -1,6 +1,8 @@
 """Sessions as one flat array with offsets, and prefixes as views into it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -102,6 +104,10 @@ class Sessions:
 
     def clicks_of(self, row: int) -> slice:
         return slice(self.offsets[row], self.offsets[row + 1])
+
+    def item_sequences(self) -> Iterator[Ints]:
+        """Each session's items, oldest first."""
+        return (self.items[start:stop] for start, stop in pairwise(self.offsets))
 
     def ended_before(self, times: Floats) -> Ints:
         """How many sessions ended strictly before each time. Only these may be neighbors.

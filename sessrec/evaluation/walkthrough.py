@@ -24,7 +24,11 @@ class Walkthrough(NamedTuple):
 
 @torch.inference_mode()
 def walk_through(
-    model: Recommender[Any], dataset: Dataset, items: Sequence[str], times: Floats, settings: Config
+    model: Recommender[Any, Any],
+    dataset: Dataset,
+    items: Sequence[str],
+    times: Floats,
+    settings: Config,
 ) -> Walkthrough:
     # One more click, so that the whole session is a prefix too.
     numbers = np.append(dataset.items.numbers(items), 0)
@@ -35,7 +39,7 @@ def walk_through(
     intents = np.empty((len(examples), 0), np.int64)
     answerable = examples.prefixes.stops > examples.prefixes.starts
     if answerable.any():
-        intent = model.retrieve(examples.prefixes[answerable], settings).intent
+        intent = model.retrieve(examples.prefixes[answerable], settings).intent_items()
         if intent is not None:
             intents = np.full((len(examples), intent.shape[1]), -1)
             intents[answerable] = to_host(intent)

@@ -5,8 +5,6 @@ import pandas as pd
 
 from sessrec.data.arrays import Ints
 from sessrec.errors import SessrecError
-from sessrec.modeling.nn.embedding_model import EmbeddingModel
-from sessrec.modeling.tensors import to_host
 from sessrec.workspace.runs import Run
 
 MOST_ITEMS = 600
@@ -28,12 +26,9 @@ def item_map(run: Run, around: Ints) -> pd.DataFrame:
     from sklearn.manifold import TSNE
     from sklearn.preprocessing import normalize
 
-    model = run.model()
-    if not isinstance(model, EmbeddingModel):
-        raise SessrecError(
-            f"{run.info.model} learns no item vectors. Choose a neural run, such as of icm-sr."
-        )
-    vectors = normalize(to_host(model.table))
+    if (vectors := run.model().item_vectors()) is None:
+        raise SessrecError(f"{run.info.model} learns no item vectors. Choose a neural model's run.")
+    vectors = normalize(vectors)
     if min(vectors.shape) < 3:
         raise SessrecError("A map needs three items or more, and a dim of 3 or more.")
     closeness = (vectors @ vectors[around].T).max(1, initial=-1)

@@ -41,7 +41,7 @@ def all_tables(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def default_of(model: str, setting: str) -> str:
-    return str(getattr(MODELS[model].config(), setting)).lower()
+    return str(getattr(MODELS[model].CONFIG(), setting)).lower()
 
 
 def published(results: Results, dataset: str) -> pd.DataFrame:

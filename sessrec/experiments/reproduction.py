@@ -63,7 +63,7 @@ def _curves(retrain_k: bool, paper_recipe: bool) -> Iterator[Curve]:
 
 
 def _cell(dataset: str, curve: Curve, value: Any, settings: Mapping[str, Any]) -> Cell:
-    known = MODELS[curve.model].config.model_fields
+    known = MODELS[curve.model].CONFIG.model_fields
     own = {key: value for key, value in settings.items() if key in known}
     change = {curve.setting: value} if curve.setting else {}
     if curve.method == "rescored":
@@ -132,7 +132,7 @@ def _check(about: dict[str, Any], singled_out: list[str], settings: Mapping[str,
         raise SessrecError(f"{strays[0]!r} is not among the datasets given. Add it to them.")
     if untested := [name for name, summary in about.items() if not summary["test"]["examples"]]:
         raise SessrecError(f"{untested[0]!r} has no test examples. Import it with a test period.")
-    known = {key for kind in MODELS.values() for key in kind.config.model_fields}
+    known = {key for kind in MODELS.values() for key in kind.CONFIG.model_fields}
     if unknown := sorted(set(settings) - known):
         raise SessrecError(f"No model has a setting {unknown[0]!r}. Check its spelling.")
     if fixed := sorted(

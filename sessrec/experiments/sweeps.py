@@ -12,7 +12,7 @@ from sessrec.evaluation.metrics import METRICS
 from sessrec.evaluation.results import COVERAGE
 from sessrec.experiments.cells import Cell, fill
 from sessrec.ingest.preparing import validation_split
-from sessrec.models.registry import model_kind
+from sessrec.models.registry import model_class
 from sessrec.progress import Progress, silent
 from sessrec.workspace.datasets import load_dataset, save_dataset
 from sessrec.workspace.folders import DATASETS, locked, shortened
@@ -43,7 +43,7 @@ def sweep(
     """
     grid, settings = dict(grid), dict(settings or {})
     seeds = _whole_numbers(grid.pop("seed", seeds))
-    config = model_kind(model).config
+    config = model_class(model).CONFIG
     config.check_names([*grid, *settings])
     _check_grid({**grid, "seed": seeds}, settings)
     rescored = [key for key in grid if rescore and key in config.SCORING]

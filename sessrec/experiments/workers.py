@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ import torch
 from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError, describe_error
 from sessrec.modeling.devices import choose_device
+from sessrec.models import discovery
 from sessrec.progress import Progress, prefixed, silent
 
 if TYPE_CHECKING:
@@ -145,10 +147,12 @@ class _Held:
 class _Remote:
     def __init__(self, work: Callable[..., Any], device: str, addresses: list[str]) -> None:
         self._work, self._device, self._addresses = work, device, addresses
+        self._plugins = discovery.plugin_sources()
 
     def __call__(self, dataset: Dataset) -> Any:
         from distributed import get_worker
 
+        discovery.load_sources(self._plugins, Path(get_worker().local_directory, "sessrec-plugins"))
         device = choose_device(self._device)
         if device.type == "cuda":
             gpu = gpu_of(get_worker().address, self._addresses, torch.cuda.device_count())

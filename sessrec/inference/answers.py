@@ -14,12 +14,13 @@ from sessrec.data.arrays import Float32s, Ints
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Prefixes
 from sessrec.errors import SessrecError
-from sessrec.evaluation.ranks import MISS, ranks_in
 from sessrec.inference.lists import ListOptions
+from sessrec.inference.ranking import MISS, ranks_in
 from sessrec.modeling.config import Config
-from sessrec.modeling.recommender import Evidence, Prediction, Recommender
+from sessrec.modeling.evidence import Evidence
+from sessrec.modeling.prediction import Prediction, by_popularity
+from sessrec.modeling.recommender import Recommender
 from sessrec.modeling.trace import Trace
-from sessrec.models.baselines.counting import popular
 from sessrec.once import cached_once
 
 _TEXT = pd.StringDtype(na_value=np.nan)
@@ -30,7 +31,7 @@ class Answer:
 
     def __init__(
         self,
-        model: Recommender[Any],
+        model: Recommender[Any, Any],
         dataset: Dataset,
         items: Sequence[str],
         time: float,
@@ -65,14 +66,14 @@ class Answer:
 
     def with_equal_ages(self) -> "Answer":
         """A real rerun with the same neighbors, which the model takes all to be equally old."""
-        return self._rerun(Evidence.with_equal_ages)
+        return self._rerun(lambda evidence: evidence.with_equal_ages())
 
     @cached_once
     @torch.inference_mode()
     def _prediction(self) -> Prediction:
         if self._evidence:
             return self._model.score(self._evidence)
-        return popular(self._dataset.items.train_clicks)
+        return by_popularity(self._dataset.items.train_clicks)
 
     @cached_once
     def _best(self) -> tuple[Ints, Float32s]:
@@ -82,7 +83,7 @@ class Answer:
     @property
     def filler_count(self) -> int:
         """How many items at the list's end have no vote, and are there for their popularity."""
-        return int((self._best[1] <= self._prediction.floor).sum())
+        return int((self._best[1] <= self._prediction.threshold).sum())
 
     @property
     def notice(self) -> str | None:
@@ -170,8 +171,10 @@ class Answer:
             raise SessrecError(
                 f"No training session has {item!r}, so it has no score. Try another."
             )
-        kinds = [kind for kind, _ in self.trace.parts]
-        places = np.array([-1 if place is None else place for _, place in self.trace.parts])
+        kinds = [part.label for part in self.trace.parts]
+        places = np.array(
+            [-1 if part.neighbor is None else part.neighbor for part in self.trace.parts]
+        )
         # Two prefixes of one session can both be neighbors, so the place is part of the name.
         names = [
             f"neighbor {at} (session {name})"
@@ -179,7 +182,7 @@ class Answer:
         ]
         labels = [
             kind if place is None else f"{names[place]}: {kind}" if kind else names[place]
-            for kind, place in self.trace.parts
+            for kind, place, _ in self.trace.parts
         ]
         item_of, part_of = np.divmod(np.arange(len(items) * len(kinds)), len(kinds))
         columns = {

@@ -9,7 +9,8 @@ import torch
 from sessrec.data.arrays import Ints, slices
 from sessrec.data.sessions import Prefixes
 from sessrec.modeling.config import Config
-from sessrec.modeling.recommender import Evidence, Recommender
+from sessrec.modeling.evidence import Evidence
+from sessrec.modeling.recommender import Recommender
 from sessrec.modeling.tensors import rows_per_product
 from sessrec.neighbors.threads import parallel_for
 
@@ -18,7 +19,7 @@ _NEIGHBORS_PER_LOOKUP = 2**22
 
 @torch.inference_mode()
 def in_batches(
-    model: Recommender[Any],
+    model: Recommender[Any, Any],
     prefixes: Prefixes,
     settings: Config,
     work: Callable[[Ints, Evidence], None],

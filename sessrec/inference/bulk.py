@@ -12,15 +12,15 @@ from sessrec.data.sessions import Prefixes
 from sessrec.inference.batches import in_batches
 from sessrec.inference.lists import ListOptions
 from sessrec.modeling.config import Config
-from sessrec.modeling.recommender import Prediction, Recommender
-from sessrec.models.baselines.counting import popular
+from sessrec.modeling.prediction import Prediction, by_popularity
+from sessrec.modeling.recommender import Recommender
 from sessrec.progress import Progress
 
 _NOTES = ["", "popular: no known item in the session", "popular: no vote"]
 
 
 def recommend_all(
-    model: Recommender[Any],
+    model: Recommender[Any, Any],
     trained_on: Dataset,
     asked: Dataset,
     times: Floats,
@@ -38,10 +38,10 @@ def recommend_all(
 
     def enter(rows: Ints, prediction: Prediction) -> None:
         items[rows], scores[rows] = choice.lists(prediction, prefixes[rows])
-        notes[rows] = 2 * (scores[rows] <= prediction.floor)
+        notes[rows] = 2 * (scores[rows] <= prediction.threshold)
 
     if len(unknown := np.flatnonzero(prefixes.starts == prefixes.stops)):
-        enter(unknown[:1], popular(trained_on.items.train_clicks))
+        enter(unknown[:1], by_popularity(trained_on.items.train_clicks))
         items[unknown], scores[unknown], notes[unknown] = items[unknown[0]], scores[unknown[0]], 1
     in_batches(
         model,

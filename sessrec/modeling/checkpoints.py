@@ -24,6 +24,8 @@ History = list[dict[str, Any]]
 
 
 class State(NamedTuple):
+    """All that a training needs to go on."""
+
     tensors: dict[str, Tensor]
     notes: dict[str, Any]  # Whatever JSON can hold.
 
@@ -70,7 +72,7 @@ class Checkpoints:
         return self._done[-1]["step"] if self._done else None
 
     def skip(self, restore: Callable[[State], None]) -> dict[str, Any] | None:
-        """The next pass's row of the history, if that pass is done."""
+        """The next pass's row of the history, if that pass is done. `restore` gets its state."""
         if self._passes >= len(self._done):
             return None
         self._passes += 1
@@ -86,7 +88,7 @@ class Checkpoints:
         return self._done[self._passes - 1]
 
     def save(self, row: dict[str, Any], state: Callable[[], State]) -> None:
-        """Record the next pass as done. The earlier state goes only once this one is whole."""
+        """Record the next pass's `row` and `state`. The earlier state goes once this is whole."""
         self._passes += 1
         self._done.append(row)
         if not self._folder:

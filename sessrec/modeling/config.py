@@ -24,6 +24,8 @@ MemorySize = Annotated[
 
 
 class Config(BaseModel):
+    """A model's settings. Each field of a subclass is one, and its docstring is its help."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
@@ -43,6 +45,7 @@ class Config(BaseModel):
 
     @classmethod
     def create(cls, recipe: str, settings: Mapping[str, Any]) -> Self:
+        """The defaults of the `recipe`, changed by the user's `settings`."""
         if "recipe" in settings:
             raise SessrecError("The recipe is not a setting. Choose it with --recipe.")
         return cls._checked({**(cls.PAPER if recipe == "paper" else {}), **settings}, recipe)
@@ -61,6 +64,7 @@ class Config(BaseModel):
 
     @classmethod
     def check_names(cls, keys: Iterable[str]) -> None:
+        """Refuse any of the `keys` that is no setting."""
         for key in keys:
             if key not in cls.model_fields:
                 known = ", ".join(sorted(set(cls.model_fields) - {"recipe"})) or "none"
@@ -68,19 +72,20 @@ class Config(BaseModel):
 
     @property
     def neighbor_count(self) -> int:
-        return int(getattr(self, "k", 0))
+        """How many neighbors a query gets."""
+        return 0
 
     @property
     def rolling(self) -> bool:
-        return getattr(self, "index", None) == "rolling"
+        """Whether the index also admits test sessions."""
+        return False
 
     def without_neighbors(self) -> Self:
         """These settings with all retrieval off."""
-        counts = {"k", "intent_items"} & type(self).model_fields.keys()
-        return self.model_copy(update=dict.fromkeys(counts, 0))
+        return self
 
     def for_scoring(self, changes: Mapping[str, Any]) -> Self:
-        """These settings, with the changes that a trained model allows."""
+        """These settings, with those `changes` that a trained model allows."""
         if not changes:
             return self
         changed = self._checked({**self.model_dump(), **changes}, self.recipe)
@@ -93,7 +98,29 @@ class Config(BaseModel):
         return changed
 
 
+class NeighborConfig(Config):
+    """The settings of a model that retrieves neighbors."""
+
+    SCORING: ClassVar[tuple[str, ...]] = ("k", "index")
+
+    k: NeighborCount = 100
+    index: IndexKind = "train"
+
+    @property
+    def neighbor_count(self) -> int:
+        return self.k
+
+    @property
+    def rolling(self) -> bool:
+        return self.index == "rolling"
+
+    def without_neighbors(self) -> Self:
+        return self.model_copy(update={"k": 0})
+
+
 class NeuralConfig(Config):
+    """The settings of a model that learns item vectors and an encoder."""
+
     PAPER: ClassVar[Mapping[str, Any]] = {
         "batch_size": 512,
         "learning_rate": 0.001,

@@ -14,23 +14,26 @@ from sessrec.neighbors.kernels import Lists, compiled
 
 @dataclass(frozen=True)
 class SessionVotes:
+    """The neighbors of a batch of queries, and how much each one's vote counts."""
+
     sessions: Sessions
     item_count: int
     ids: Ints  # [queries, k] -1 past the last
     votes: Float32s  # [queries, k]
     # An item's vote fades with its last click's distance from the neighbor's anchor:
     anchors: Ints | None = None  # [queries, k] a click of the indexed sessions
-    reach: float = np.inf  # The distance over which it fades by e.
+    distance_decay: float = np.inf  # The distance over which it fades by e.
 
     def sums(self, chosen: Any = slice(None)) -> "scipy.sparse.csr_array[np.float32]":
         """[queries, items] the sum of the `chosen` part of the votes."""
         anchors = self.ids if self.anchors is None else self.anchors
         ids, votes, anchors = (array[chosen].copy() for array in (self.ids, self.votes, anchors))
         clicks_of = Lists(self.sessions.offsets, self.sessions.items)
-        found = _add_votes(clicks_of, ids, votes, anchors, 1 / self.reach, self.item_count)
+        found = _add_votes(clicks_of, ids, votes, anchors, 1 / self.distance_decay, self.item_count)
         return scipy.sparse.csr_array(found, (len(ids), self.item_count))
 
     def trace(self, row: int, neighbors: NeighborTrace) -> Trace:
+        """The trace of the query in this `row`, with a part for each of its `neighbors`."""
         count = len(neighbors.sessions)
 
         def values(items: Ints) -> Float32s:
@@ -42,7 +45,7 @@ class SessionVotes:
 
 @compiled
 def _add_votes(
-    clicks_of: Lists, ids: Ints, votes: Float32s, anchors: Ints, fading: float, item_count: int
+    clicks_of: Lists, ids: Ints, votes: Float32s, anchors: Ints, decay_rate: float, item_count: int
 ) -> tuple[Float32s, Ints, Ints]:
     """Sums, their items, and where each query's begin."""
     offsets, items = clicks_of
@@ -67,8 +70,8 @@ def _add_votes(
                     voted[found], place_of[item] = item, found
                     found += 1
                 voter_of[item], vote = first_voter + place, votes[query, place]
-                if fading:
-                    vote *= np.float32(np.exp(-fading * abs(click - anchors[query, place])))
+                if decay_rate:
+                    vote *= np.float32(np.exp(-decay_rate * abs(click - anchors[query, place])))
                 sums[place_of[item]] += vote
         starts.append(found)
     return sums[:found], voted[:found], np.array(starts)

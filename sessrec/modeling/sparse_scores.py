@@ -7,19 +7,24 @@ import scipy
 import torch
 from torch import Tensor
 
-from sessrec.modeling.recommender import Prediction, Shortlist
+from sessrec.modeling.prediction import Prediction, Shortlist
 from sessrec.modeling.trace import Trace
 
 _COST_OF_LISTING = 50  # Ordering one listed item takes as long as passing over this many.
 
 
 def dense(votes: "scipy.sparse.csr_array[np.float32]") -> Tensor:
-    """[queries, items], stored item by item."""
+    """The [queries, items] `votes` as a tensor, stored item by item."""
     return torch.from_numpy(votes.toarray(order="F"))
 
 
-def voted(votes: "scipy.sparse.csr_array[np.float32]", trace: Callable[[int], Trace]) -> Prediction:
-    """From [queries, items] votes. In a large catalog, the items without any are never visited."""
+def from_votes(
+    votes: "scipy.sparse.csr_array[np.float32]", trace: Callable[[int], Trace]
+) -> Prediction:
+    """The prediction whose scores are the [queries, items] `votes`, with this `trace`.
+
+    In a large catalog, the items without any are never visited.
+    """
     counts, shortlist = np.diff(votes.indptr), None
     width = counts.max(initial=1)
     if width * _COST_OF_LISTING < votes.shape[1]:
@@ -31,5 +36,5 @@ def voted(votes: "scipy.sparse.csr_array[np.float32]", trace: Callable[[int], Tr
         lambda rows: dense(votes[rows if isinstance(rows, slice) else rows.numpy()]),
         trace,
         shortlist,
-        floor=0,
+        threshold=0,
     )

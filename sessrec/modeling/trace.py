@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 
 from sessrec.data.arrays import Flags, Float32s, Ints
 
+GENERAL_REASON = "Fits your clicks"
+
 _TINY = 1e-12
 
 
@@ -14,6 +16,7 @@ class Part(NamedTuple):
 
     label: str
     neighbor: int | None = None  # Its place in the trace's neighbors, if it comes from one.
+    reason: str | None = GENERAL_REASON  # In a shopper's words; None if it is no reason at all.
 
 
 class Stage(NamedTuple):
@@ -26,6 +29,8 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True)
 class Intent:
+    """The best guesses from the clicks alone, best first."""
+
     items: Ints
     scores: Float32s
 
@@ -42,7 +47,7 @@ class TimeWeighting:
     def of_curve(
         cls, ages: Float32s, similarity: Float32s, curve: Callable[[Float32s], Float32s]
     ) -> Self:
-        """For weights in proportion to similarity times a curve over age."""
+        """For weights in proportion to `similarity` times a `curve` over the `ages`."""
         content = (similarity + _TINY) / (similarity + _TINY).sum()
         typical = (content * curve(ages)).sum() if len(ages) else 1
         return cls(ages, content[None], lambda asked: curve(asked)[None] / typical)
@@ -68,7 +73,7 @@ class NeighborTrace:
 
     @classmethod
     def by_similarity(cls, ids: Ints, similarity: Float32s) -> Self:
-        """From one query's row of a search, where nothing else sets the weights."""
+        """From one query's `ids` and `similarity`, where nothing else sets the weights."""
         found = similarity[ids >= 0]
         return cls(ids[ids >= 0], found, found / found.sum())
 
@@ -88,6 +93,8 @@ class NeighborTrace:
 
 @dataclass(frozen=True)
 class Trace:
+    """One query's prediction, taken apart."""
+
     parts: list[Part]
     values: Callable[[Ints], Float32s]  # Items -> [items, parts]; each row sums to the score.
     neighbors: NeighborTrace | None = None

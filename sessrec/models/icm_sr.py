@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -13,13 +13,14 @@ from sessrec.data.sessions import Prefixes
 from sessrec.modeling.config import NeuralConfig
 from sessrec.modeling.nn import encoders
 from sessrec.modeling.nn.embedding_model import Breakdown
-from sessrec.modeling.recommender import Evidence
 from sessrec.modeling.tensors import to_host
 from sessrec.modeling.trace import Intent
-from sessrec.models.memory_model import MemoryConfig, MemoryModel, Recalled
+from sessrec.models.memory_model import MemoryConfig, MemoryEvidence, MemoryModel
 
 
 class IcmSrConfig(MemoryConfig):
+    """ICM-SR's settings."""
+
     PAPER: ClassVar[Mapping[str, Any]] = {
         **NeuralConfig.PAPER,
         "batch_size": 100,
@@ -35,8 +36,14 @@ class IcmSrConfig(MemoryConfig):
     candidates: int = Field(1000, ge=1)
     """The paper's L2: how many entries of the memory are compared with the query."""
 
+    def without_neighbors(self) -> Self:
+        return self.model_copy(update={"k": 0, "intent_items": 0})
+
 
 class IcmSr(MemoryModel[IcmSrConfig]):
+    """ICM-SR: a GRU gives an intent, which retrieves past prefixes."""
+
+    CONFIG = IcmSrConfig
     ENCODER: ClassVar[type[encoders.Encoder]] = encoders.GruAndLastClick
 
     def __init__(self, config: IcmSrConfig, item_count: int, timed: bool) -> None:
@@ -49,23 +56,25 @@ class IcmSr(MemoryModel[IcmSrConfig]):
     def _gate_inputs(self, features: Tensor, current: Tensor, neighbor: Tensor) -> Tensor:
         return torch.cat([current, neighbor], 1)
 
-    def find(self, prefixes: Prefixes, features: Tensor, settings: IcmSrConfig) -> Evidence:
+    def find_neighbors(
+        self, prefixes: Prefixes, features: Tensor, settings: IcmSrConfig
+    ) -> MemoryEvidence:
         current = self._keys(features)
         table = self.embedding() if self.training else self.table
-        scores, intent = self.best_items(current, table, settings.intent_items)  # Eq. 4
-        found = self._recall(prefixes, current, intent, settings.candidates, settings)
-        return replace(found, intent=intent, intent_scores=scores)
+        intent = self.best_items(current, table, settings.intent_items)  # Eq. 4
+        return self._search_memory(
+            prefixes, features, current, intent, settings.candidates, settings
+        )
 
-    def _breakdown(self, evidence: Recalled, weights: Tensor, gate: Tensor) -> Breakdown:
-        split, targets = super()._breakdown(evidence, weights, gate), self.memory.entries.targets
+    def _breakdown(self, evidence: MemoryEvidence, weights: Tensor, gate: Tensor) -> Breakdown:
+        split, targets = super()._breakdown(evidence, weights, gate), self.index.entries.targets
         assert split.neighbors and split.neighbors.funnel
-        assert evidence.intent is not None and evidence.intent_scores is not None
         intent = Intent(to_host(evidence.intent), to_host(evidence.intent_scores))
-        is_meant = np.zeros(self.item_count, bool)
-        is_meant[intent.items] = True
-        is_match = is_meant[targets[to_host(evidence.ids[evidence.ids >= 0])]]
-        start, stop, candidates = evidence.reach.tolist()
-        in_memory = int(is_meant[targets[start:stop]].sum())
+        is_intent = np.zeros(self.item_count, bool)
+        is_intent[intent.items] = True
+        is_match = is_intent[targets[to_host(evidence.ids[evidence.ids >= 0])]]
+        start, stop, candidates = evidence.searched.tolist()
+        in_memory = int(is_intent[targets[start:stop]].sum())
         counts = in_memory, min(in_memory, candidates), int(is_match.sum())
         funnel = [
             stage._replace(matches=count)
@@ -76,4 +85,6 @@ class IcmSr(MemoryModel[IcmSrConfig]):
 
 
 class IcmSrNarm(IcmSr):
+    """ICM-SR with NARM's encoder."""
+
     ENCODER = encoders.Narm

@@ -1,58 +1,107 @@
-"""Every model by its public name."""
+"""Every model by its public name: the built-in ones, and those of plug-ins."""
 
-from typing import Any, NamedTuple
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from sessrec.errors import SessrecError
-from sessrec.modeling.config import Config, NeuralConfig
 from sessrec.modeling.recommender import Recommender
-from sessrec.models.baselines.counting import ItemKnn, ItemKnnConfig, Pop, SessionPop
-from sessrec.models.baselines.csrm import Csrm, CsrmConfig
-from sessrec.models.baselines.encoder_only import Fpmc, FpmcConfig, Gru4Rec, Narm, Stamp
-from sessrec.models.baselines.rnn_knn import RnnKnn, RnnKnnConfig
-from sessrec.models.baselines.sknn import Sknn, SknnConfig
-from sessrec.models.baselines.sr_gnn import SrGnn, SrGnnConfig
-from sessrec.models.baselines.stan import Stan, StanConfig
-from sessrec.models.icm_sr import IcmSr, IcmSrConfig, IcmSrNarm
-from sessrec.models.intent_vote.model import IntentVote, IntentVoteConfig
-from sessrec.models.tscia.model import TsciaConfig, TsciaNarm, TsciaStamp
+from sessrec.models import discovery
+from sessrec.models.baselines.counting import ItemKnn, Pop, SessionPop
+from sessrec.models.baselines.csrm import Csrm
+from sessrec.models.baselines.encoder_only import Fpmc, Gru4Rec, Narm, Stamp
+from sessrec.models.baselines.rnn_knn import RnnKnn
+from sessrec.models.baselines.sknn import Sknn
+from sessrec.models.baselines.sr_gnn import SrGnn
+from sessrec.models.baselines.stan import Stan
+from sessrec.models.icm_sr import IcmSr, IcmSrNarm
+from sessrec.models.intent_vote.model import IntentVote
+from sessrec.models.tscia.model import TsciaNarm, TsciaStamp
 
+ModelClass = type[Recommender[Any, Any]]
+_Class = TypeVar("_Class", bound=ModelClass)
 
-class ModelKind(NamedTuple):
-    model: type[Recommender[Any]]
-    config: type[Config]
-    about: str
-
-
-MODELS = {
-    "intent-vote": ModelKind(
-        IntentVote, IntentVoteConfig, "Neighbors vote for items, and a mixer corrects the encoder."
-    ),
-    "icm-sr": ModelKind(
-        IcmSr, IcmSrConfig, "ICM-SR: a GRU gives an intent, which retrieves past prefixes."
-    ),
-    "tscia-narm": ModelKind(
-        TsciaNarm, TsciaConfig, "TSCIA1: NARM attends to similar sessions and their ages."
-    ),
-    "tscia-stamp": ModelKind(
-        TsciaStamp, TsciaConfig, "TSCIA2: STAMP attends to similar sessions and their ages."
-    ),
-    "icm-sr-narm": ModelKind(IcmSrNarm, IcmSrConfig, "ICM-SR with NARM's encoder."),
-    "pop": ModelKind(Pop, Config, "The most clicked items."),
-    "s-pop": ModelKind(SessionPop, Config, "The items clicked most in this session."),
-    "item-knn": ModelKind(ItemKnn, ItemKnnConfig, "Items that share sessions with the last click."),
-    "sknn": ModelKind(Sknn, SknnConfig, "The items of the most similar sessions."),
-    "stan": ModelKind(Stan, StanConfig, "Session-kNN that favors late clicks and recent sessions."),
-    "fpmc": ModelKind(Fpmc, FpmcConfig, "A factorized Markov chain on the last click."),
-    "gru4rec": ModelKind(Gru4Rec, NeuralConfig, "A GRU over the clicks."),
-    "narm": ModelKind(Narm, NeuralConfig, "A GRU with attention."),
-    "stamp": ModelKind(Stamp, NeuralConfig, "Attention over the clicks, led by the last."),
-    "sr-gnn": ModelKind(SrGnn, SrGnnConfig, "A gated network on the session's graph."),
-    "rnn-knn": ModelKind(RnnKnn, RnnKnnConfig, "A weighted sum of a GRU and session-kNN."),
-    "csrm": ModelKind(Csrm, CsrmConfig, "NARM with a memory of recent prefixes."),
+MODELS: dict[str, ModelClass] = {
+    "intent-vote": IntentVote,
+    "icm-sr": IcmSr,
+    "tscia-narm": TsciaNarm,
+    "tscia-stamp": TsciaStamp,
+    "icm-sr-narm": IcmSrNarm,
+    "pop": Pop,
+    "s-pop": SessionPop,
+    "item-knn": ItemKnn,
+    "sknn": Sknn,
+    "stan": Stan,
+    "fpmc": Fpmc,
+    "gru4rec": Gru4Rec,
+    "narm": Narm,
+    "stamp": Stamp,
+    "sr-gnn": SrGnn,
+    "rnn-knn": RnnKnn,
+    "csrm": Csrm,
 }
+"""The built-in models."""
+
+_registered: dict[str, ModelClass] = {}
 
 
-def model_kind(name: str) -> ModelKind:
-    if name not in MODELS:
-        raise SessrecError(f"There is no model {name!r}. Choose one of: {', '.join(MODELS)}.")
-    return MODELS[name]
+def register(name: str) -> Callable[[_Class], _Class]:
+    """A decorator that makes a model's class known by this `name`."""
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
+        raise SessrecError(
+            f'{name!r} cannot name a model. Write @register("my-model"), with small letters, '
+            "digits, - and _."
+        )
+
+    def add(model: _Class) -> _Class:
+        if not (isinstance(model, type) and issubclass(model, Recommender)):
+            raise SessrecError(f"{model!r} is no model. Derive it from a class of sessrec.plugins.")
+        if model.__abstractmethods__:
+            lacking = ", ".join(sorted(model.__abstractmethods__))
+            raise SessrecError(f"{model.__name__} lacks a method. Give it: {lacking}.")
+        other = MODELS.get(name) or _registered.get(name, model)
+        # The same class again is a file that was reloaded, or a notebook's cell run twice.
+        if name in MODELS or other.__qualname__ != model.__qualname__:
+            raise SessrecError(f"The name {name!r} is taken by {other}. Choose another.")
+        _registered[name] = model
+        return model
+
+    return add
+
+
+def _load_plugins() -> list[str]:
+    """Returns a message for each plug-in that fails. The others work all the same."""
+    return discovery.load_plugins(
+        lambda name, model: _registered.get(name) or register(name)(model)
+    )
+
+
+def available_models() -> dict[str, ModelClass]:
+    """The built-in models, and then those of the plug-ins that load."""
+    _load_plugins()
+    return MODELS | _registered
+
+
+def plugin_problems() -> list[str]:
+    """Why each plug-in that does not load fails."""
+    return _load_plugins()
+
+
+def find_model(name: str) -> ModelClass | None:
+    """The model of this `name`, which is only looked up and never decides what is imported."""
+    return MODELS.get(name) or available_models().get(name)
+
+
+def model_class(name: str) -> ModelClass:
+    """The same, or an error that lists the models there are."""
+    if found := find_model(name):
+        return found
+    names = ", ".join(available_models())
+    raise SessrecError(
+        " ".join([f"There is no model {name!r}. Choose one of: {names}.", *_load_plugins()])
+    )
+
+
+def describe_model(model: ModelClass) -> str:
+    """One line about the `model`: the first of its docstring."""
+    return (model.__doc__ or "").strip().partition("\n")[0]

@@ -1,90 +1,110 @@
 """STAN's index: sessions found by a cosine that favors late clicks, and by their own recency."""
 
 import heapq
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from sessrec.data.arrays import Float32s, Floats, Ints
 from sessrec.data.sessions import Prefixes, Sessions
-from sessrec.neighbors.kernels import Lists, Queries, compiled, group
-from sessrec.neighbors.threads import parallel_for
-
-_QUERIES_PER_TASK = 1024
+from sessrec.neighbors.index import Matches, NeighborIndex
+from sessrec.neighbors.kernels import Lists, Queries, compiled, inverted_lists
 
 
-class Found(NamedTuple):
-    ids: Ints  # [queries, k] by cosine times recency; -1 past the last
-    cosines: Float32s
-    anchors: Ints  # The neighbor's last click on the shared item that the query clicked last.
+@dataclass(frozen=True)
+class DecayedQueries:
+    """Prefixes, and over how much a weight falls by e."""
+
+    prefixes: Prefixes
+    click_decay: float  # A click's, in later clicks.
+    age_decay: float  # A session's, in seconds.
+
+    def __len__(self) -> int:
+        return len(self.prefixes)
 
 
-class DecayedSessionIndex:
-    """An exact inverted index. Searching never changes it."""
+class DecayedSessionIndex(NeighborIndex[DecayedQueries]):
+    """An exact inverted index. Neighbors go by recency times their similarity, a cosine."""
 
     def __init__(self, sessions: Sessions, item_count: int) -> None:
-        self._sessions = sessions
-        self._sessions_of = group(sessions.items, sessions.owners, item_count)
-        self._inverse_norms: Floats = (
-            np.bincount(self._sessions_of.values).astype(np.float64) ** -0.5
+        super().__init__(sessions, item_count)
+        self._sessions_of = inverted_lists(sessions.items, sessions.owners, item_count)
+        sizes = np.bincount(self._sessions_of.values).astype(np.float64)
+        self._inverse_norms: Floats = sizes**-0.5
+
+    def _search(self, queries: DecayedQueries, rows: slice, into: Matches) -> None:
+        # In logs, where no age is too great.
+        recency = (self.sessions.ended - self.sessions.ended[-1]) / queries.age_decay
+        _search(
+            self._sessions_of,
+            self._inverse_norms,
+            recency,
+            Queries.of(queries.prefixes[rows], self.sessions),
+            1 / queries.click_decay,
+            into.ids,
+            into.similarity,
         )
 
-    def search(self, prefixes: Prefixes, k: int, clicks: float, seconds: float) -> Found:
-        """A click fades by e over so many later `clicks`, and a session over so many `seconds`."""
-        shape = (len(prefixes), min(k, len(self._sessions)))
-        found = Found(np.full(shape, -1), np.zeros(shape, np.float32), np.zeros(shape, np.int64))
-        # In logs, where no age is too great.
-        recency = (self._sessions.ended - self._sessions.ended[-1]) / seconds
+    def anchors(self, prefixes: Prefixes, ids: Ints) -> Ints:
+        """[queries, k] each neighbor's last click on the shared item that its query clicked last.
 
-        def search_rows(rows: slice) -> None:
-            _search(
-                self._sessions_of,
-                Lists(self._sessions.offsets, self._sessions.items),
-                self._inverse_norms,
-                recency,
-                Queries.of(prefixes[rows], self._sessions),
-                1 / clicks,
-                Found._make(column[rows] for column in found),
-            )
+        `ids` are the neighbors of the `prefixes`.
+        """
+        clicks_of = Lists(self.sessions.offsets, self.sessions.items)
+        return _anchors(clicks_of, Queries.of(prefixes, self.sessions), ids, self.item_count)
 
-        if k:
-            parallel_for(search_rows, len(prefixes), _QUERIES_PER_TASK)
-        return found
+
+@compiled
+def _anchors(clicks_of: Lists, asked: Queries, ids: Ints, item_count: int) -> Ints:
+    (offsets, clicked), (items, starts, stops, _) = clicks_of, asked
+    anchors = np.zeros(ids.shape, np.int64)
+    last_click_on = np.full(item_count, -1)  # In the query.
+    for query in range(len(ids)):
+        for click in range(starts[query], stops[query]):
+            last_click_on[items[click]] = click
+        for place, session in enumerate(ids[query]):
+            if session < 0:
+                break
+            latest = 0
+            for click in range(offsets[session], offsets[session + 1]):
+                if last_click_on[clicked[click]] >= latest:
+                    latest, anchors[query, place] = last_click_on[clicked[click]], click
+        for click in range(starts[query], stops[query]):
+            last_click_on[items[click]] = -1
+    return anchors
 
 
 @compiled
 def _search(
     sessions_of: Lists,
-    clicks_of: Lists,
     inverse_norms: Floats,
     recency: Floats,
     asked: Queries,
-    fading: float,
-    into: Found,
+    decay_rate: float,
+    ids: Ints,
+    cosines: Float32s,
 ) -> None:
-    (items, starts, stops, visible), (ids, cosines, anchors) = asked, into
-    (offsets, holders), (click_offsets, clicked) = sessions_of, clicks_of
+    (offsets, holders), (items, starts, stops, visible) = sessions_of, asked
     k, asked_by = ids.shape[1], np.full(len(offsets), -1)
-    totals, latest_shared = np.zeros(len(recency)), np.empty(len(recency), np.int64)
-    touched = np.empty(len(recency), np.int64)
+    totals, touched = np.zeros(len(recency)), np.empty(len(recency), np.int64)
     for query in range(len(starts)):
         found, squares = 0, 0.0
         for back, item in enumerate(items[starts[query] : stops[query]][::-1]):
             if asked_by[item] == query:
                 continue
-            asked_by[item], weight = query, max(np.exp(-back * fading), 1e-30)
+            asked_by[item], weight = query, max(np.exp(-back * decay_rate), 1e-30)
             squares += weight**2
             for session in holders[offsets[item] : offsets[item + 1]]:
                 if session >= visible[query]:
                     break
                 if totals[session] == 0:
-                    touched[found], latest_shared[session] = session, item
+                    touched[found] = session
                     found += 1
                 totals[session] += weight
-        best = [(-np.inf, -1)] * k  # A heap. Of equal merits, the later session is the better.
+        best = [(-np.inf, -1)] * k  # A heap. Of equal scores, the later session is the better.
         for session in touched[:found][::-1]:
-            merit = np.log(totals[session] * inverse_norms[session]) + recency[session]
-            entry = (np.rint(merit * 1e9), session)  # So that equals tie, whatever their last bit.
+            score = np.log(totals[session] * inverse_norms[session]) + recency[session]
+            entry = (np.rint(score * 1e9), session)  # So that equals tie, whatever their last bit.
             if entry > best[0]:
                 heapq.heapreplace(best, entry)
         for place in range(k - 1, -1, -1):
@@ -93,9 +113,5 @@ def _search(
                 continue
             ids[query, place] = session
             cosines[query, place] = totals[session] * inverse_norms[session] / np.sqrt(squares)
-            anchor = click_offsets[session + 1] - 1
-            while clicked[anchor] != latest_shared[session]:
-                anchor -= 1
-            anchors[query, place] = anchor
         for session in touched[:found]:
             totals[session] = 0

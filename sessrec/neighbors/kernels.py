@@ -1,4 +1,4 @@
-"""What the compiled search loops share: inverted lists, queries and results."""
+"""What the compiled search loops share: inverted lists, queries and sort keys."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,11 +8,12 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from sessrec.data.arrays import Float32s, Ints, offsets_of
+from sessrec.data.arrays import Ints, offsets_of
 from sessrec.data.sessions import Prefixes, Sessions
+from sessrec.neighbors.index import Matches
 from sessrec.neighbors.interrupts import deferred_interrupts
 
-NOBODY = np.iinfo(np.int64).min
+NO_KEY = np.iinfo(np.int64).min
 """The sort key of no neighbor."""
 SIMILARITY_STEPS = 1e6
 _NUMBER_BITS = 40
@@ -47,8 +48,8 @@ class Lists(NamedTuple):
     values: Ints
 
 
-def group(keys: Ints, values: Ints, key_count: int) -> Lists:
-    """The distinct values of each key, ascending."""
+def inverted_lists(keys: Ints, values: Ints, key_count: int) -> Lists:
+    """For each of `key_count` keys, the distinct `values` at its places in `keys`, ascending."""
     width = int(values.max(initial=0)) + 1
     pairs = np.sort(keys * width + values)
     keys, values = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)
@@ -65,43 +66,35 @@ class Queries(NamedTuple):
 
     @classmethod
     def of(cls, prefixes: Prefixes, sessions: Sessions) -> "Queries":
+        """The `prefixes`, as queries of an index of these `sessions`."""
         # Copies have no strides, for which the loop would be compiled a second time.
         starts, stops = prefixes.starts.copy(), prefixes.stops.copy()
         return cls(prefixes.items, starts, stops, sessions.ended_before(prefixes.times))
 
 
-class Matches(NamedTuple):
-    """Each query's neighbors, most similar first; of equals, the most recent first."""
-
-    ids: Ints  # [queries, k], -1 past the last neighbor
-    similarity: Float32s  # [queries, k]
-
-
-def no_matches(queries: int, k: int) -> Matches:
-    return Matches(np.full((queries, k), -1), np.zeros((queries, k), np.float32))
-
-
 @compiled_helper
 def sort_key(similarity: float, number: int) -> int:
-    """One integer that orders neighbors by similarity, then by recency.
+    """One integer that orders neighbors by `similarity`, then by `number`, which is recency.
 
     The similarity is rounded, so that equal neighbors tie even if they differ in the last bit.
     """
     return (int(np.rint(similarity * SIMILARITY_STEPS)) << _NUMBER_BITS) + number
 
 
-def best_first(keys: Ints, k: int) -> Matches:
-    """The k best of each row of sort keys, padded with `NOBODY`. It reorders the keys."""
+def best_first(keys: Ints, into: Matches) -> None:
+    """Write the best of each row of sort `keys` `into` the matches. It reorders the keys."""
+    k = into.ids.shape[1]
     keys.partition(-k)
     best = np.sort(keys[:, -k:])[:, ::-1]
-    found = best > NOBODY
+    is_found = best > NO_KEY
     similarity = (best >> _NUMBER_BITS).astype(np.float32) / np.float32(SIMILARITY_STEPS)
-    return Matches(np.where(found, best & (2**_NUMBER_BITS - 1), -1), similarity * found)
+    into.ids[:] = np.where(is_found, best & (2**_NUMBER_BITS - 1), -1)
+    into.similarity[:] = similarity * is_found
 
 
 @compiled_helper
 def kth_largest(values: NDArray[np.int32], k: int) -> int:
-    """Of values that are not negative, bit by bit.
+    """The `k`-th largest of `values` that are not negative, found bit by bit.
 
     Counting has no branches to mispredict, which makes this quicker than a quickselect.
     """

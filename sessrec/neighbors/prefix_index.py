@@ -1,23 +1,22 @@
 """ICM-SR's session memory and its intent-guided search (section 2.2 of the paper)."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sessrec.data.arrays import Float32s, Floats, Ints, offsets_of
 from sessrec.data.sessions import Sessions
+from sessrec.neighbors.index import Matches, NeighborIndex
 from sessrec.neighbors.kernels import (
-    NOBODY,
+    NO_KEY,
     Lists,
-    Matches,
     best_first,
     compiled,
     compiled_helper,
-    group,
-    no_matches,
+    inverted_lists,
     sort_key,
 )
-from sessrec.neighbors.threads import parallel_for
 
 _KEYS_PER_TASK = 2**17
 
@@ -29,7 +28,7 @@ class Windows(NamedTuple):
     stops: Ints
 
 
-class Encoded(NamedTuple):
+class EncodedEntries(NamedTuple):
     """The vectors of the entries from `first` on."""
 
     first: int
@@ -37,57 +36,67 @@ class Encoded(NamedTuple):
     inverse_norms: Float32s
 
     @classmethod
-    def of(cls, first: int, vectors: Float32s) -> "Encoded":
+    def of(cls, first: int, vectors: Float32s) -> "EncodedEntries":
+        """The `vectors` of the entries from `first` on, with their norms."""
         return cls(first, vectors, _inverse_norms(vectors))
 
     def covers(self, start: int, stop: int) -> bool:
+        """Whether it has all entries from `start` up to `stop`."""
         return self.first <= start and stop <= self.first + len(self.vectors)
 
 
-class PrefixIndex:
-    """One entry for each prefix of the sessions, oldest first. Searching never changes it."""
+@dataclass(frozen=True)
+class VectorQueries:
+    """Queries as vectors, and where each may look."""
+
+    vectors: Float32s  # [queries, dim]
+    intent: Ints  # [queries, K] entries that led to these items are the first candidates
+    windows: Windows
+    encoded: EncodedEntries  # They must cover every window.
+    candidates: int  # How many entries are compared with a query.
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+
+class PrefixIndex(NeighborIndex[VectorQueries]):
+    """An entry for each prefix of the sessions, oldest first, found by the cosine of its vector."""
 
     def __init__(self, sessions: Sessions, item_count: int) -> None:
-        self._sessions = sessions
+        super().__init__(sessions, item_count)
         self.entries = sessions.examples()
         self._entries_before = offsets_of(sessions.lengths - 1)
-        self._leading_to = group(self.entries.targets, np.arange(len(self.entries)), item_count)
+        numbers = np.arange(len(self.entries))
+        self._leading_to = inverted_lists(self.entries.targets, numbers, item_count)
+
+    def session_rows(self, ids: Ints) -> Ints:
+        return self.entries.sessions[ids]
 
     def windows(self, times: Floats, size: int | None) -> Windows:
-        """The latest `size` entries (None: all) whose sessions ended before each time."""
-        stops = self._entries_before[self._sessions.ended_before(times)]
+        """The latest `size` entries (None: all) whose sessions ended before each of the `times`."""
+        stops = self._entries_before[self.sessions.ended_before(times)]
         return Windows(np.maximum(stops - (size or len(self.entries)), 0), stops)
 
-    def search(
-        self,
-        queries: Float32s,
-        intent: Ints,
-        windows: Windows,
-        encoded: Encoded,
-        candidates: int,
-        k: int,
-    ) -> Matches:
-        """The k nearest of each query's candidates. `encoded` must cover every window."""
-        queries = queries * _inverse_norms(queries)[:, None]
-        candidates = min(candidates, int(np.max(windows.stops - windows.starts)))
-        found = no_matches(len(queries), min(k, candidates))
+    def _most_neighbors(self, queries: VectorQueries) -> int:
+        widest = np.max(queries.windows.stops - queries.windows.starts, initial=0)
+        return min(queries.candidates, int(widest))
 
-        def search_rows(rows: slice) -> None:
-            keys = np.full((rows.stop - rows.start, candidates), NOBODY)
-            _score_candidates(
-                self._leading_to,
-                self.entries.targets,
-                encoded,
-                queries[rows],
-                intent[rows],
-                Windows(windows.starts[rows], windows.stops[rows]),
-                keys,
-            )
-            found.ids[rows], found.similarity[rows] = best_first(keys, found.ids.shape[1])
+    def _queries_per_task(self, queries: VectorQueries) -> int:
+        return max(1, _KEYS_PER_TASK // self._most_neighbors(queries))
 
-        if found.ids.size:
-            parallel_for(search_rows, len(queries), max(1, _KEYS_PER_TASK // candidates))
-        return found
+    def _search(self, queries: VectorQueries, rows: slice, into: Matches) -> None:
+        vectors = queries.vectors[rows]
+        keys = np.full((len(vectors), self._most_neighbors(queries)), NO_KEY)
+        _score_candidates(
+            self._leading_to,
+            self.entries.targets,
+            queries.encoded,
+            vectors * _inverse_norms(vectors)[:, None],
+            queries.intent[rows],
+            Windows(queries.windows.starts[rows], queries.windows.stops[rows]),
+            keys,
+        )
+        best_first(keys, into)
 
 
 def _inverse_norms(vectors: Float32s) -> Float32s:
@@ -124,7 +133,7 @@ def _choose_candidates(
 def _score_candidates(
     leading_to: Lists,
     targets: Ints,
-    encoded: Encoded,
+    encoded: EncodedEntries,
     queries: Float32s,
     intent: Ints,
     windows: Windows,

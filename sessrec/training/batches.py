@@ -13,8 +13,8 @@ from sessrec.data.sessions import Prefixes, Sessions
 from sessrec.modeling.nn.embedding_model import EmbeddingModel
 from sessrec.modeling.tensors import to_device
 
-Model = EmbeddingModel[Any]
-Feed = Callable[[Model, Sessions, Prefixes, int], Iterator[Tensor]]
+Model = EmbeddingModel[Any, Any]
+BatchMaker = Callable[[Model, Sessions, Prefixes, int], Iterator[Tensor]]
 """Takes the model, the sessions that may be neighbors, the stream and the batch size."""
 
 _EXAMPLES_PER_REFRESH = 50_000
@@ -22,11 +22,14 @@ _REFRESHES_PER_EPOCH = 3
 _NEIGHBORS_PER_SEARCH = 2**22
 
 
-def no_neighbors(model: Model, sessions: Sessions, stream: Prefixes, size: int) -> Iterator[Tensor]:
+def without_neighbors(
+    model: Model, sessions: Sessions, stream: Prefixes, size: int
+) -> Iterator[Tensor]:
+    """The encoder alone."""
     return map(model.session_vectors, model.encode_batches(stream, size))
 
 
-def exact_neighbors(
+def with_exact_neighbors(
     model: Model, sessions: Sessions, stream: Prefixes, size: int
 ) -> Iterator[Tensor]:
     """Searches with the current weights at every step, with gradients wherever they can pass."""
@@ -39,16 +42,15 @@ def exact_neighbors(
             yield indexed.fuse(evidence).vectors
 
 
-def cached_neighbors(
+def with_cached_neighbors(
     model: Model, sessions: Sessions, stream: Prefixes, size: int
 ) -> Iterator[Tensor]:
     """Neighbors and their vectors are cached. Only the query is encoded at each step."""
     for stretch in _stretches(stream, sessions.example_count // _REFRESHES_PER_EPOCH, size):
         with torch.no_grad(), _in_float32(model):
             indexed = model.indexed(sessions, since=-np.inf)
-        model.train()
         for part in _stretches(stretch, _NEIGHBORS_PER_SEARCH // model.config.k, size):
-            found = indexed.find(part, torch.empty(0), model.config)
+            found = indexed.find_neighbors(part, torch.empty(0), model.config)
             for batch, features in zip(
                 slices(len(part), size), model.encode_batches(part, size), strict=True
             ):
@@ -56,7 +58,7 @@ def cached_neighbors(
         del indexed, found  # Or two banks would be in memory at once.
 
 
-def cached_everything(
+def with_cached_evidence(
     model: Model, sessions: Sessions, stream: Prefixes, size: int
 ) -> Iterator[Tensor]:
     """The query's features are cached too, so only the layers above the encoder learn."""
@@ -64,7 +66,6 @@ def cached_everything(
     _, distinct, rows = np.unique(stream.stops, return_index=True, return_inverse=True)
     with torch.no_grad(), _in_float32(model):
         evidence = model.indexed(sessions).retrieve(stream[distinct], settings)
-    model.train()
     for batch in to_device(rows, model.device).split(size):
         yield model.fuse(evidence[batch]).vectors
 

@@ -15,12 +15,12 @@ _LARGEST_SAFE_LOGIT = 50  # Its exponential, corrected and summed, is still a fl
 
 
 def full_softmax(table: ItemTable, queries: Tensor, targets: Tensor) -> Tensor:
-    """ICM-SR's Eq. 11 and 12, and TSCIA's Eq. 7."""
+    """The cross-entropy of the `targets`, with the `queries` scored against the whole `table`."""
     return functional.cross_entropy(queries @ table().T, targets)
 
 
 def bpr(table: ItemTable, queries: Tensor, targets: Tensor) -> Tensor:
-    """Each target against one item drawn uniformly."""
+    """For the `queries`, each of the `targets` against one item of the `table`, drawn uniformly."""
     others = torch.randint_like(targets, len(table.weight))
     return functional.softplus((queries * (table(others) - table(targets))).sum(1)).mean()
 
@@ -50,7 +50,10 @@ class SampledSoftmax:
         device: torch.device,
         random: np.random.Generator,
     ) -> None:
-        """`logit_bound` is the most that a logit can be, or 0 if there is no such limit."""
+        """`count` items are drawn for each step, by their `clicks`, with the `random` numbers.
+
+        `logit_bound` is the most that a logit can be, or 0 if there is no such limit.
+        """
         self._random = random
         self._needs_shift = not 0 < logit_bound <= _LARGEST_SAFE_LOGIT
         count = min(count, len(clicks))

@@ -1,4 +1,4 @@
-"""The one training loop, and early stopping. The recipes say what to feed them."""
+"""Passes over examples, early stopping and checkpoints. The recipes say in which order."""
 
 import copy
 import time
@@ -13,31 +13,29 @@ from torch import Tensor
 
 from sessrec.data.arrays import Ints
 from sessrec.data.sessions import Sessions
-from sessrec.errors import SessrecError
 from sessrec.evaluation import metrics
-from sessrec.modeling.checkpoints import Checkpoints, History, State
+from sessrec.modeling.checkpoints import State
 from sessrec.modeling.devices import mixed_precision
 from sessrec.modeling.nn.embedding_model import EmbeddingModel
 from sessrec.modeling.nn.item_table import ItemTable
+from sessrec.modeling.recommender import FitContext
 from sessrec.modeling.tensors import to_device
-from sessrec.progress import Progress
+from sessrec.training.loop import Schedule, run_pass
 from sessrec.training.loss import SampledSoftmax, bpr, full_softmax
 from sessrec.training.optimizer import Optimizer
 
 
 class Trainer:
+    """Trains a `model` on examples from the `sessions`, pass by pass, as a recipe directs.
+
+    The `context` gives it random numbers, and takes its history and its checkpoints.
+    """
+
     def __init__(
-        self,
-        model: EmbeddingModel[Any],
-        sessions: Sessions,
-        random: np.random.Generator,
-        progress: Progress,
-        history: History | None = None,
-        checkpoints: Checkpoints | None = None,
+        self, model: EmbeddingModel[Any, Any], sessions: Sessions, context: FitContext
     ) -> None:
-        self.model, self.random, self.progress = model, random, progress
-        self.history = [] if history is None else history
-        self.checkpoints = checkpoints or Checkpoints()
+        self.model, self.random, self.progress = model, context.random, context.progress
+        self.history, self.checkpoints = context.history, context.checkpoints
         self._best_weights: dict[str, Tensor] = {}
         self._optimizer = Optimizer(model)
         self._loss: Callable[[ItemTable, Tensor, Tensor], Tensor] = full_softmax
@@ -46,56 +44,63 @@ class Trainer:
         elif model.config.negatives:
             clicks = np.bincount(sessions.items, minlength=model.item_count)
             self._loss = SampledSoftmax(
-                clicks, model.config.negatives, model.config.cosine_scale, model.device, random
+                clicks, model.config.negatives, model.config.cosine_scale, model.device, self.random
             )
 
-    def learn(
-        self,
-        step: str,
-        targets: Ints,
-        batches: Iterator[Tensor],
-        pace: Callable[[float], float],
+    def train_pass(
+        self, name: str, targets: Ints, batches: Iterator[Tensor], schedule: Schedule
     ) -> None:
-        """One pass over a stream of examples, given as batches of preference vectors.
+        """One pass over a stream of examples, which adds a row to the history.
 
-        `pace` maps the share of the pass that is done to a factor on the learning rates.
+        Args:
+            name: What the pass is called there.
+            targets: Each example's next item.
+            batches: The examples' preference vectors, batch after batch.
+            schedule: Scales the learning rates along the pass.
         """
-        model, start, done = self.model.train(), time.perf_counter(), 0
-        wanted, total = to_device(targets, model.device), torch.zeros((), device=model.device)
+        start = time.perf_counter()
+        self.model.train()
+        losses = self._losses(to_device(targets, self.model.device), batches)
+        loss = run_pass(name, losses, len(targets), self._optimizer, schedule, self.progress)
+        seconds = time.perf_counter() - start
+        self.history.append(
+            {"step": name, "examples": len(targets), "loss": loss, "seconds": seconds}
+        )
+
+    def _losses(self, targets: Tensor, batches: Iterator[Tensor]) -> Iterator[tuple[Tensor, int]]:
+        model, done = self.model, 0
         precision = mixed_precision(model.device) if model.config.negatives else nullcontext()
         while done < len(targets):
             with precision:
                 vectors = next(batches).float()
                 queries, size = vectors * model.scale(vectors), len(vectors)
-                loss = self._loss(model.embedding, queries, wanted[done : done + size])
-            self._optimizer.step(loss, pace((done + size / 2) / len(targets)))
-            total.add_(loss.detach(), alpha=size)
+                loss = self._loss(model.embedding, queries, targets[done : done + size])
+            yield loss, size
             done += size
-            self.progress(step, done, len(targets))
-        mean = total.item() / max(len(targets), 1)
-        if not np.isfinite(mean):
-            raise SessrecError(f"Training diverged in {step!r}. Lower the setting learning_rate.")
-        seconds = time.perf_counter() - start
-        self.history.append(
-            {"step": step, "examples": len(targets), "loss": mean, "seconds": seconds}
-        )
 
     def resumably(self, one_pass: Callable[[], None]) -> None:
-        """Do what adds one row to the history, unless a stopped training has done it already."""
+        """Call `one_pass`, which adds a row to the history, unless a stopped training did so."""
         if row := self.checkpoints.skip(self._restore):
             self.history.append(row)
         else:
             one_pass()
             self.checkpoints.save(self.history[-1], self._state)
 
-    def stop_early(
+    def train_with_early_stopping(
         self,
         epoch: Callable[[int], None],
         validation_ranks: Callable[[], Ints] | None,
-        merit: Callable[[Ints], float],
+        metric: Callable[[Ints], float],
         least_gain: float = 0.0,
     ) -> int:
-        """Run epochs from 1 until validation stops gaining. Keeps the best, and returns which."""
+        """Run epochs until validation stops gaining. Keeps the best one, and returns its number.
+
+        Args:
+            epoch: Trains the epoch with this number, from 1.
+            validation_ranks: Ranks the validation examples. Without it, all epochs are run.
+            metric: How good such ranks are.
+            least_gain: A smaller relative gain does not count as one.
+        """
         config = self.model.config
         best, best_epoch, last_gain = -np.inf, 0, 0
 
@@ -103,8 +108,8 @@ class Trainer:
             epoch(number)
             if validation_ranks:
                 ranks = validation_ranks()
-                self.history[-1] |= {"validation": metrics.overall(ranks), "merit": merit(ranks)}
-                if merit(ranks) > best:
+                self.history[-1] |= {"validation": metrics.overall(ranks), "merit": metric(ranks)}
+                if metric(ranks) > best:
                     self._best_weights = copy.deepcopy(self.model.state_dict())
 
         for number in range(1, config.epochs + 1):

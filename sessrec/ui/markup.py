@@ -6,7 +6,8 @@ from html import escape
 import pandas as pd
 
 from sessrec.data.times import DAY, format_age
-from sessrec.evaluation.ranks import LIST_LENGTH, MISS
+from sessrec.evaluation.ranks import LIST_LENGTH
+from sessrec.inference.ranking import MISS
 
 _CLICKS_SHOWN = 12
 _PLAY_MILLISECONDS = 1500

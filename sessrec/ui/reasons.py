@@ -5,15 +5,6 @@ import numpy as np
 from sessrec.data.arrays import Ints
 from sessrec.modeling.trace import Trace
 
-_WORDS = {
-    "own session: last click": "Follows your last click",
-    "own session: last click's node": "Follows your last click",
-    "seen with the last click": "Seen with your last click",
-    "clicks in this session": "You viewed it",
-    "repeat": "You viewed it",
-    "popularity": "Popular",
-}
-_OTHERWISE = "Fits your clicks"
 _LEAST_SHARE = 0.02  # Of the largest part, for another to be worth a mention.
 
 
@@ -22,11 +13,10 @@ def reasons(trace: Trace, items: Ints) -> list[str]:
     values = trace.values(items)
     voters = np.zeros((len(items), len(trace.neighbors.sessions) if trace.neighbors else 0))
     own: dict[str, np.ndarray] = {}
-    for (label, neighbor), column in zip(trace.parts, values.T, strict=True):
+    for (_, neighbor, words), column in zip(trace.parts, values.T, strict=True):
         if neighbor is not None:
             voters[:, neighbor] += column
-        elif label != "bias":
-            words = _WORDS.get(label, _OTHERWISE)
+        elif words:
             own[words] = own.get(words, 0) + column
     found = []
     for row, votes in enumerate(voters):

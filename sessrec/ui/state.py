@@ -14,9 +14,9 @@ import torch
 
 from sessrec.data.arrays import Ints
 from sessrec.data.times import DAY
-from sessrec.evaluation.ranks import MISS
 from sessrec.evaluation.walkthrough import Walkthrough, walk_through
 from sessrec.experiments import item_map
+from sessrec.inference.ranking import MISS
 from sessrec.modeling.devices import choose_device
 from sessrec.ui.charts import datasets as charts
 from sessrec.ui.queries import Walk

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
-from sessrec.models.registry import model_kind
+from sessrec.evaluation.results import Evaluation
+from sessrec.models.registry import ModelClass, model_class
 from sessrec.training.fit import fit
 
 _PACKAGE = Path(__file__).parents[1]
@@ -38,7 +39,7 @@ _MODIFIED_AT_IMPORT = {path: _modified(path) for path in _PACKAGE.rglob("*.py")}
 
 def source_digest(model: str) -> str:
     """Of the files as this process first read them. It is the same on every machine."""
-    return _code(*model_kind(model)[:2]).digest
+    return _code(model_class(model)).digest
 
 
 def code_digest(model: str) -> str:
@@ -46,7 +47,7 @@ def code_digest(model: str) -> str:
 
     It may then run the old code or, after a reload, the new, so no other shares its results.
     """
-    digest, files = _code(*model_kind(model)[:2])
+    digest, files = _code(model_class(model))
     times = [_modified(path) for path in files]
     if times == [_MODIFIED_AT_IMPORT[path] for path in files]:
         return digest
@@ -54,8 +55,9 @@ def code_digest(model: str) -> str:
 
 
 @cache
-def _code(model: type, config: type) -> _Code:
+def _code(model: ModelClass) -> _Code:
     """A class with no file, as in a notebook, is other code each time that it is defined."""
+    config = model.CONFIG
     packages = {_PACKAGE.name, *(own.__module__.partition(".")[0] for own in (model, config))}
     waiting = [own.__module__ for own in (model, config, fit, Evaluation)]
     digest = hashlib.sha256(f"{model} {config}".encode())

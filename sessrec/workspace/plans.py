@@ -13,7 +13,7 @@ from sessrec.errors import SessrecError
 from sessrec.modeling.checkpoints import Checkpoints, History
 from sessrec.modeling.config import Config
 from sessrec.modeling.devices import describe_device
-from sessrec.models.registry import model_kind
+from sessrec.models.registry import model_class
 from sessrec.progress import Progress
 from sessrec.training.fit import fit
 from sessrec.workspace import unfinished
@@ -44,7 +44,7 @@ class Plan:
         """Raises if anything but the dataset is wrong with the plan."""
         if not 0 <= self.seed < 2**63:
             raise SessrecError(f"The seed is {self.seed}. Use a whole number from 0 to 2^63 - 1.")
-        return model_kind(self.model).config.create(self.recipe, self.settings)
+        return model_class(self.model).CONFIG.create(self.recipe, self.settings)
 
     def identity(self, data_hash: str | None = None) -> str:
         data_hash = data_hash or DATASETS.manifest(self.dataset)["hash"]
@@ -72,7 +72,7 @@ class Plan:
         resumable: bool = True,
     ) -> Run:
         """The run, not yet stored. Unless it is `resumable`, this leaves the workspace alone."""
-        config, kind = self.config(), model_kind(self.model).model
+        config, kind = self.config(), model_class(self.model)
         identity, code = self.identity(data.fingerprint), code_digest(self.model)
         with unfinished.claimed(identity, code) if resumable else nullcontext() as folder:
             checkpoints = Checkpoints(folder)

@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field
 from sessrec import __version__
 from sessrec.errors import SessrecError
 from sessrec.modeling.config import Config
-from sessrec.models.registry import MODELS, model_kind
+from sessrec.models.discovery import VARIABLE
+from sessrec.models.registry import find_model, model_class, plugin_problems
 from sessrec.workspace.folders import DATASETS, RUNS
 from sessrec.workspace.manifests import WEIGHTS, reading
 from sessrec.workspace.model_code import code_digest
@@ -53,7 +54,7 @@ class RunInfo(BaseModel):
 
     @cached_property
     def config(self) -> Config:
-        return model_kind(self.model).config(**self.settings)
+        return model_class(self.model).CONFIG(**self.settings)
 
     @property
     def identity(self) -> str:
@@ -82,11 +83,16 @@ def read_run_info(name: str) -> RunInfo:
         manifest = RUNS.manifest(name)
         weights_hash = manifest["files"][WEIGHTS]["sha256"]
         info = RunInfo.model_validate({**manifest, "weights_hash": weights_hash})
-        kind = MODELS.get(info.model)
-        if not kind or info.settings.keys() - kind.config.model_fields.keys():
+        if not (model := find_model(info.model)):
             raise SessrecError(
-                f"{folder} is a run of {info.model} from sessrec {info.sessrec}, and this sessrec "
-                "lacks that model or one of its settings. Upgrade sessrec to open it."
+                f"{folder} is a run of the model {info.model!r}, which is not installed. If it is "
+                f"a plug-in, install it or list its file in ${VARIABLE}; if it came with sessrec "
+                f"{info.sessrec}, upgrade sessrec. {' '.join(plugin_problems())}".strip()
+            )
+        if lacking := sorted(info.settings.keys() - model.CONFIG.model_fields.keys()):
+            raise SessrecError(
+                f"{folder} has the setting {lacking[0]!r}, which this {info.model} lacks. Upgrade "
+                f"sessrec to {info.sessrec}, or use the version of the plug-in that trained it."
             )
         info.config  # noqa: B018 (values that the model does not take are damage too)
     return info

@@ -20,9 +20,10 @@ from sessrec.inference.answers import Answer
 from sessrec.inference.lists import ListOptions
 from sessrec.ingest.extending import extended
 from sessrec.ingest.times.spellings import moment_to_seconds
-from sessrec.modeling.config import Config
+from sessrec.modeling.config import Config, NeighborConfig
 from sessrec.modeling.recommender import Recommender
-from sessrec.models.registry import model_kind
+from sessrec.modeling.tensors import SkipInitialization
+from sessrec.models.registry import model_class
 from sessrec.once import cached_once
 from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
@@ -35,7 +36,9 @@ from sessrec.workspace.run_info import Changes, RunInfo, original_dataset, read_
 class Run:
     """Safe to share between threads: settings and the as-of time are arguments."""
 
-    def __init__(self, name: str, info: RunInfo, dataset: Dataset, model: Recommender[Any]) -> None:
+    def __init__(
+        self, name: str, info: RunInfo, dataset: Dataset, model: Recommender[Any, Any]
+    ) -> None:
         self.name, self.info, self.dataset = name, info, dataset
         self.config: Config = model.config
         self._weights = model
@@ -47,16 +50,16 @@ class Run:
         return f"{self.name} ({self.info.describe(changes or {})})"
 
     @cached_once
-    def _with_training_sessions(self) -> Recommender[Any]:
+    def _with_training_sessions(self) -> Recommender[Any, Any]:
         return self._weights.indexed(self.dataset.train)
 
     @cached_once
-    def _with_all_sessions(self) -> Recommender[Any]:
+    def _with_all_sessions(self) -> Recommender[Any, Any]:
         sessions = self.dataset.sessions
         known = sessions.keep_clicks(sessions.items < self.dataset.items.known)
         return self._weights.indexed(known, since=self.dataset.test.times.min(initial=float("inf")))
 
-    def model(self, settings: Config | None = None) -> Recommender[Any]:
+    def model(self, settings: Config | None = None) -> Recommender[Any, Any]:
         """The model, with the index that the settings ask for."""
         rolling = (settings or self.config).rolling
         return self._with_all_sessions if rolling else self._with_training_sessions
@@ -98,9 +101,10 @@ class Run:
         for settings in wanted:
             if settings in found:
                 continue
-            rest = settings.model_dump(include=set(settings.SCORING) - {"k"})
+            has_k = isinstance(settings, NeighborConfig) and "k" in settings.SCORING
+            rest = settings.model_dump(include=set(settings.SCORING) - ({"k"} if has_k else set()))
             kin = [other for other in wanted if other.model_dump(include=set(rest)) == rest]
-            ks = [other.neighbor_count for other in kin] if "k" in settings.SCORING else None
+            ks = [other.neighbor_count for other in kin] if has_k else None
             listed = np.zeros((len(kin), self.dataset.items.known), bool)
             ranks = self.rank_test(rest, ks, progress, listed)
             for other, own, items in zip(kin, ranks, listed, strict=False):
@@ -145,7 +149,7 @@ class Run:
         if not self.config.neighbor_count:
             raise SessrecError(
                 f"Run {self.name!r} uses no neighbors, so it has no index to add sessions to. "
-                "Train it again, or use intent-vote, sknn or stan with k above 0."
+                "Train it again on both logs."
             )
         dataset = extended(self.dataset, added, catalog)
         known = dataset.items.ids(np.arange(dataset.items.known))
@@ -162,20 +166,16 @@ class Run:
         return Run(name, RunInfo(**{**recorded, **about}), dataset, model)
 
     def weights(self) -> bytes:
-        # On a GPU, a GRU's weights are views of one buffer.
-        tensors = {key: value.cpu() for key, value in self._weights.state_dict().items()}
-        return safetensors.torch.save(tensors)
+        return safetensors.torch.save(self._weights.export_weights())
 
     @classmethod
     def restored(
         cls, name: str, info: RunInfo, dataset: Dataset, weights: bytes, device: torch.device
     ) -> "Run":
         with reading(RUNS.root / name, safetensors.SafetensorError, RuntimeError):
-            with torch.device("meta"):  # Draws no random numbers, which a training may be using.
-                model = model_kind(info.model).model(
-                    info.config, dataset.items.known, dataset.timed
-                )
-            model.load_state_dict(safetensors.torch.load(weights), assign=True)
+            with SkipInitialization():
+                model = model_class(info.model)(info.config, dataset.items.known, dataset.timed)
+            model.import_weights(safetensors.torch.load(weights))
         return cls(name, info, dataset, model.to(device))
 
     def save(self) -> None:

@@ -1,25 +1,37 @@
 """PyTorch's GRU over packed clicks, with a quicker way through it on a CPU."""
 
+from itertools import groupby
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import PackedSequence
 
 
 def gru_states(gru: nn.GRU, clicks: Tensor, step_sizes: list[int]) -> Tensor:
-    """[clicks, dim] the state after each click."""
-    if clicks.is_cuda:
-        # Autocast would hand cuDNN float16, whose gradients underflow.
-        packed = PackedSequence(clicks.float(), torch.tensor(step_sizes))
-        with torch.autocast("cuda", enabled=False):
-            outputs: PackedSequence = gru(packed)[0]
-        return outputs.data
+    """[clicks, dim] the state of a one-layer `gru` after each of the `clicks`.
+
+    They are packed step by step, and `step_sizes` says how many sessions reach each step.
+    """
+    if not clicks.is_cpu:
+        return plain_gru_states(gru, clicks, step_sizes)
     input_weight, weight, input_bias, bias = gru.all_weights[0]
     inputs = functional.linear(clicks, input_weight, input_bias)
     states: Tensor = _Recurrence.apply(inputs, weight, bias, step_sizes)  # type: ignore[no-untyped-call]
     return states
+
+
+def plain_gru_states(gru: nn.GRU, clicks: Tensor, step_sizes: list[int]) -> Tensor:
+    """The same by PyTorch's own call: steps with equally many sessions are one dense batch."""
+    shapes = [(len(list(steps)), size) for size, steps in groupby(step_sizes)]
+    blocks = clicks.to(next(gru.parameters()).dtype).split([steps * size for steps, size in shapes])
+    state, outputs = blocks[0].new_zeros(1, step_sizes[0], gru.hidden_size), []
+    # Autocast would hand cuDNN float16, whose gradients underflow.
+    with torch.autocast(clicks.device.type, enabled=False):
+        for block, shape in zip(blocks, shapes, strict=True):
+            output, state = gru(block.unflatten(0, shape), state[:, : shape[1]].contiguous())
+            outputs.append(output.flatten(0, 1))
+    return torch.cat(outputs)
 
 
 class _Recurrence(torch.autograd.Function):

@@ -1,8 +1,9 @@
 """What all neural models share: item vectors, an encoder, and scores as dot products."""
 
 import copy
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Literal, Self, TypeVar
 
 import torch
@@ -12,21 +13,20 @@ from torch.nn import functional
 from sessrec.data.arrays import Float32s, Ints
 from sessrec.data.sessions import Prefixes
 from sessrec.modeling.config import NeuralConfig
+from sessrec.modeling.evidence import EncodedEvidence
+from sessrec.modeling.fast_ops.dropout import dropout
+from sessrec.modeling.fast_ops.products import dot_products
+from sessrec.modeling.fast_ops.top_k import top_k
 from sessrec.modeling.nn.encoders import Encoder
 from sessrec.modeling.nn.item_table import ItemTable
 from sessrec.modeling.nn.packing import pack_batches
-from sessrec.modeling.recommender import Evidence, Prediction, Recommender
-from sessrec.modeling.tensors import (
-    dot_products,
-    dropout,
-    rows_per_product,
-    to_device,
-    to_host,
-    top_scores,
-)
-from sessrec.modeling.trace import Intent, NeighborTrace, Part, Trace
+from sessrec.modeling.prediction import Prediction
+from sessrec.modeling.recommender import Recommender
+from sessrec.modeling.tensors import rows_per_product, to_device, to_host
+from sessrec.modeling.trace import GENERAL_REASON, Intent, NeighborTrace, Part, Trace
 from sessrec.neighbors.threads import parallel_for
 
+EncodedT = TypeVar("EncodedT", bound=EncodedEvidence)
 NeuralConfigT = TypeVar("NeuralConfigT", bound=NeuralConfig)
 
 _PREFIXES_PER_PASS = 1024
@@ -47,21 +47,26 @@ class Breakdown:
 
 @dataclass(frozen=True)
 class Preference:
+    """What each query's scores are dot products with, and a way to take one apart."""
+
     vectors: Tensor  # [queries, dim]
     breakdown: Callable[[int], Breakdown]
 
 
-class EmbeddingModel(Recommender[NeuralConfigT]):
-    """On its own, an encoder without neighbors. Subclasses override `find` and `fuse`."""
+class EmbeddingModel(Recommender[NeuralConfigT, EncodedT]):
+    """Scores an item by the dot product of its vector with the query's preference vector.
+
+    `retrieve` is `encode` and then `find_neighbors`. `score` is `fuse` and then the product.
+    """
 
     ENCODER: ClassVar[type[Encoder]]
-    HEAD: ClassVar[Literal["joint", "late"] | None] = None
-    """When the fast recipe trains `fuse`: with the encoder or, if `find` needs it, after it."""
+    HEAD_TRAINING: ClassVar[Literal["joint", "late"] | None] = None
+    """When the fast recipe trains `fuse`: with the encoder, or after it if searches need it."""
 
     def __init__(self, config: NeuralConfigT, item_count: int, timed: bool) -> None:
         super().__init__(config, item_count, timed)
         self.embedding = self._new_table()
-        self.encoder = self.ENCODER(config.dim)
+        self.encoder = self.ENCODER(config)
         self.readout = self._new_readout()
 
     def _new_table(self) -> ItemTable:
@@ -81,14 +86,18 @@ class EmbeddingModel(Recommender[NeuralConfigT]):
         return self.embedding.weight.device
 
     def copied(self) -> Self:
+        """A model with weights of its own, equal to these."""
         twin = copy.deepcopy(self)
         return twin.to(self.device)  # Which packs a GRU's weights again, as cuDNN wants them.
 
-    def _build_index(self, since: float) -> None:
+    def build_index(self, since: float) -> None:
         self.table: Tensor = self.embedding().detach()  # A parameter would be saved a second time.
 
+    def item_vectors(self) -> Float32s:
+        return to_host(self.table)
+
     def encode(self, prefixes: Prefixes, kept: slice = slice(None)) -> Tensor:
-        """[prefixes, features, dim], with only the `kept` features."""
+        """[prefixes, features, dim], of the `prefixes`, with only the `kept` features."""
         if len(prefixes) and (len(prefixes) <= _PREFIXES_PER_PASS or torch.is_grad_enabled()):
             return next(self.encode_batches(prefixes, len(prefixes)))[:, kept]
         shape = (len(prefixes), len(self.ENCODER.LABELS[kept]), self.config.dim)
@@ -101,32 +110,35 @@ class EmbeddingModel(Recommender[NeuralConfigT]):
         return features
 
     def encode_batches(self, prefixes: Prefixes, size: int) -> Iterator[Tensor]:
-        """The features of `size` prefixes at a time, each by the weights as they then are."""
+        """The `prefixes`' features, `size` at a time, each by the weights as they then are."""
         gain = _INPUT_SIZE * self.config.dim**0.5 if self.config.cosine_scale else 1.0
-        for layout in pack_batches(
-            prefixes, size, self.ENCODER.WINDOW, self.device, self.ENCODER.wire
+        share = self.config.dropout if self.training else 0.0
+        for batch in pack_batches(
+            prefixes, size, self.ENCODER.WINDOW, self.device, self.ENCODER.index_batch
         ):
-            clicks = self.inputs(layout.items) * gain
+            clicks = self.inputs(batch.items) * gain
             # On a CPU, bfloat16 compiles a kernel for each new shape, and here every shape is new.
             with torch.autocast("cpu", enabled=False):
-                features = self.encoder(
-                    dropout(clicks, self.config.dropout * self.training), layout
-                )
+                features = self.encoder.encode(dropout(clicks, share), batch)
             yield features
 
     def session_vectors(self, features: Tensor) -> Tensor:
-        """[queries, dim] ICM-SR's Eq. 3, and the first term of TSCIA's Eq. 5."""
+        """[queries, dim] the encoder's `features`, merged by a linear layer."""
         assert self.readout is not None
         return functional.linear(features.flatten(1), self.readout.weight)
 
     def session_parts(self, features: Tensor) -> Breakdown:
-        """One query's session vector, split by the encoder's features."""
+        """One query's session vector, split by the encoder's `features`."""
         one_at_a_time = torch.eye(len(features), device=self.device)[:, :, None] * features
-        parts = [Part(f"own session: {label}") for label in self.ENCODER.LABELS]
+        reasons = self.ENCODER.REASONS
+        parts = [
+            Part(f"own session: {label}", reason=reasons.get(label, GENERAL_REASON))
+            for label in self.ENCODER.LABELS
+        ]
         return Breakdown(parts, self.session_vectors(one_at_a_time))
 
     def scale(self, preferences: Tensor) -> Tensor:
-        """[queries, 1] the factor that turns a dot product into a score."""
+        """[queries, 1] the factor that turns a dot product with the `preferences` into a score."""
         if not self.config.cosine_scale:
             return torch.ones_like(preferences[:, :1])
         norms: Tensor = preferences.norm(dim=1, keepdim=True)
@@ -134,44 +146,43 @@ class EmbeddingModel(Recommender[NeuralConfigT]):
 
     @torch.no_grad()
     def best_items(self, preferences: Tensor, table: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """[queries, count] the scores and the rows of each query's best in the table."""
+        """[queries, count] the scores and the rows of the `table`'s best for the `preferences`."""
         queries = preferences * self.scale(preferences)
         scores = queries.new_empty(len(queries), min(count, len(table)))
         items = torch.empty_like(scores, dtype=torch.long)
 
         def score_rows(rows: slice) -> None:
             products = dot_products(queries[rows], table)
-            scores[rows], items[rows] = top_scores(products, items.shape[1])
+            scores[rows], items[rows] = top_k(products, items.shape[1])
 
         if count:
             parallel_for(score_rows, len(queries), rows_per_product(self.item_count, self.device))
         return scores, items
 
-    def find(self, prefixes: Prefixes, features: Tensor, settings: NeuralConfigT) -> Evidence:
-        """The neighbors of encoded prefixes."""
-        nobody = features.new_zeros(len(prefixes), 0)
-        return Evidence(nobody.long(), nobody)
+    @abstractmethod
+    def find_neighbors(
+        self, prefixes: Prefixes, features: Tensor, settings: NeuralConfigT
+    ) -> EncodedT:
+        """The evidence for `prefixes` with the encoder's `features`, as the `settings` say."""
 
-    def start_head(self, evidence: Evidence) -> None:
-        """Set the untrained head so that neighbors barely disturb the trained encoder."""
+    def initialize_head(self, evidence: EncodedT) -> None:
+        """Set the untrained head so that neighbors, as in this `evidence`, barely disturb it."""
 
     def gate_parameters(self) -> list[nn.Parameter]:
         """The weights that can shut the neighbors out."""
         return []
 
-    def fuse(self, evidence: Evidence) -> Preference:
-        """Each query's preference vector, from its own features and its neighbors."""
+    def fuse(self, evidence: EncodedT) -> Preference:
+        """Each query's preference vector, from the features and the neighbors in its `evidence`."""
         features = evidence.features
-        assert features is not None
         return Preference(
             self.session_vectors(features), lambda row: self.session_parts(features[row])
         )
 
-    def retrieve(self, prefixes: Prefixes, settings: NeuralConfigT) -> Evidence:
-        features = self.encode(prefixes)
-        return replace(self.find(prefixes, features, settings), features=features)
+    def retrieve(self, prefixes: Prefixes, settings: NeuralConfigT) -> EncodedT:
+        return self.find_neighbors(prefixes, self.encode(prefixes), settings)
 
-    def score(self, evidence: Evidence) -> Prediction:
+    def score(self, evidence: EncodedT) -> Prediction:
         preference = self.fuse(evidence)
         scale = self.scale(preference.vectors)
 

@@ -1,11 +1,13 @@
 """Session encoders. Each turns a batch's clicks into a few vectors for every prefix."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from sessrec.data.arrays import Ints
+from sessrec.modeling.config import NeuralConfig
 from sessrec.modeling.fast_ops.gru import gru_states
 from sessrec.modeling.nn.packing import PackedBatch
 
@@ -14,41 +16,58 @@ ATTENTION_WINDOW = 100
 
 
 class Encoder(nn.Module):
-    """`forward(clicks [clicks, dim], layout)` returns `[prefixes, len(LABELS), dim]`."""
+    """Turns each prefix into a few feature vectors, each of which becomes a part of every score.
+
+    Its `forward(clicks [clicks, dim], batch)` returns [prefixes, len(LABELS), dim]. `config` is
+    its model's settings.
+    """
 
     LABELS: ClassVar[tuple[str, ...]]
+    """What each feature is called in explanations."""
+    REASONS: ClassVar[Mapping[str, str]] = {"last click": "Follows your last click"}
+    """For some labels, the same in a shopper's words."""
     WINDOW: ClassVar[int] = 0
-    """How many of a prefix's latest clicks the layout must pair it with."""
+    """How many of a prefix's latest clicks the batch must pair it with."""
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, config: NeuralConfig) -> None:
         super().__init__()
 
+    def encode(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        """[prefixes, len(LABELS), dim] from the vectors of the `batch`'s `clicks`."""
+        features: Tensor = self(clicks, batch)
+        return features
+
     @staticmethod
-    def wire(*packed: Ints) -> tuple[Ints, ...]:
-        """The layout's `wiring`, from its other fields while they are still on the host."""
+    def index_batch(*packed: Ints) -> tuple[Ints, ...]:
+        """A batch's `extra_indices`, from its `packed` fields while they are still on the host."""
         return ()
 
 
 class LastClick(Encoder):
+    """The vector of the last click."""
+
     LABELS = ("last click",)
 
-    def forward(self, clicks: Tensor, layout: PackedBatch) -> Tensor:
-        return clicks.index_select(0, layout.last)[:, None]
+    def forward(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        return clicks.index_select(0, batch.last)[:, None]
 
 
 class Gru(Encoder):
+    """The state of a GRU after the last click."""
+
     LABELS: ClassVar[tuple[str, ...]] = ("GRU state",)
 
-    def __init__(self, dim: int) -> None:
-        super().__init__(dim)
+    def __init__(self, config: NeuralConfig) -> None:
+        super().__init__(config)
+        dim = config.dim
         self.gru = nn.GRU(dim, dim)
 
-    def states(self, clicks: Tensor, layout: PackedBatch) -> Tensor:
-        """[clicks, dim] the state after each click."""
-        return gru_states(self.gru, clicks, layout.step_sizes)
+    def states(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        """[clicks, dim] the state after each of the `batch`'s `clicks`."""
+        return gru_states(self.gru, clicks, batch.step_sizes)
 
-    def forward(self, clicks: Tensor, layout: PackedBatch) -> Tensor:
-        return self.states(clicks, layout).index_select(0, layout.last)[:, None]
+    def forward(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        return self.states(clicks, batch).index_select(0, batch.last)[:, None]
 
 
 class GruAndLastClick(Gru):
@@ -56,8 +75,8 @@ class GruAndLastClick(Gru):
 
     LABELS = ("GRU state", "last click")
 
-    def forward(self, clicks: Tensor, layout: PackedBatch) -> Tensor:
-        return torch.stack([self.states(clicks, layout), clicks], 1).index_select(0, layout.last)
+    def forward(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        return torch.stack([self.states(clicks, batch), clicks], 1).index_select(0, batch.last)
 
 
 class AdditiveAttention(nn.Module):
@@ -68,12 +87,12 @@ class AdditiveAttention(nn.Module):
         self.key = nn.Linear(dim, dim, bias=False)
         self.score = nn.Linear(dim, 1, bias=False)
 
-    def forward(self, queries: Tensor, values: Tensor, layout: PackedBatch) -> Tensor:
+    def forward(self, queries: Tensor, values: Tensor, batch: PackedBatch) -> Tensor:
         """[prefixes, dim] from `queries` [prefixes, dim] and `values` [clicks, dim]."""
-        hidden = queries.index_select(0, layout.owners)  # [pairs, dim]
-        hidden += self.key(values).index_select(0, layout.attended)
+        hidden = queries.index_select(0, batch.owners)  # [pairs, dim]
+        hidden += self.key(values).index_select(0, batch.attended)
         weights = self.score(hidden.sigmoid_())
-        return layout.sum_by_prefix(weights * values.index_select(0, layout.attended))
+        return batch.sum_by_prefix(weights * values.index_select(0, batch.attended))
 
 
 class Narm(Gru):
@@ -82,15 +101,16 @@ class Narm(Gru):
     LABELS = ("GRU state", "attended clicks")
     WINDOW = ATTENTION_WINDOW
 
-    def __init__(self, dim: int) -> None:
-        super().__init__(dim)
+    def __init__(self, config: NeuralConfig) -> None:
+        super().__init__(config)
+        dim = config.dim
         self.query = nn.Linear(dim, dim, bias=False)
         self.attention = AdditiveAttention(dim)
 
-    def forward(self, clicks: Tensor, layout: PackedBatch) -> Tensor:
-        states = self.states(clicks, layout)
-        last = states.index_select(0, layout.last)
-        return torch.stack([last, self.attention(self.query(last), states, layout)], 1)
+    def forward(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        states = self.states(clicks, batch)
+        last = states.index_select(0, batch.last)
+        return torch.stack([last, self.attention(self.query(last), states, batch)], 1)
 
 
 class Stamp(Encoder):
@@ -99,18 +119,19 @@ class Stamp(Encoder):
     LABELS = ("last click", "attended clicks")
     WINDOW = ATTENTION_WINDOW
 
-    def __init__(self, dim: int) -> None:
-        super().__init__(dim)
+    def __init__(self, config: NeuralConfig) -> None:
+        super().__init__(config)
+        dim = config.dim
         self.query = nn.Linear(2 * dim, dim)
         self.attention = AdditiveAttention(dim)
         self.latest = nn.Linear(dim, dim)
         self.interest = nn.Linear(dim, dim)
 
-    def forward(self, clicks: Tensor, layout: PackedBatch) -> Tensor:
-        last = clicks.index_select(0, layout.last)
-        total = layout.sum_by_prefix(clicks.index_select(0, layout.attended))
-        queries = self.query(torch.cat([last, total / layout.counts[:, None]], 1))
-        interest = self.attention(queries, clicks, layout)
+    def forward(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        last = clicks.index_select(0, batch.last)
+        total = batch.sum_by_prefix(clicks.index_select(0, batch.attended))
+        queries = self.query(torch.cat([last, total / batch.counts[:, None]], 1))
+        interest = self.attention(queries, clicks, batch)
         return torch.stack([self.latest(last), self.interest(interest)], 1).tanh()
 
 
@@ -120,23 +141,21 @@ class WeightedClicks(Gru):
     LABELS = ("weighted clicks", "last click", "GRU state")
     WINDOW = 32
 
-    def __init__(self, dim: int) -> None:
-        super().__init__(dim)
-        # Never on the meta device: see `fill_normal`.
-        self.by_distance = nn.Parameter(-0.5 * torch.arange(self.WINDOW, device="cpu").log1p())
+    def __init__(self, config: NeuralConfig) -> None:
+        super().__init__(config)
+        dim = config.dim
+        self.by_distance = nn.Parameter(-0.5 * torch.arange(self.WINDOW).log1p())
         self.by_item = nn.Linear(dim, 1, bias=False)
 
-    def forward(self, clicks: Tensor, layout: PackedBatch) -> Tensor:
-        owners, attended = layout.owners, layout.attended
-        ends = layout.counts.cumsum(0).index_select(0, owners)
-        distances = ends - torch.arange(1, len(owners) + 1, device=clicks.device)
+    def forward(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        owners, attended = batch.owners, batch.attended
+        ends = batch.counts.cumsum(0).index_select(0, owners)
+        clicks_back = ends - torch.arange(1, len(owners) + 1, device=clicks.device)
         logits = self.by_item(clicks).float().index_select(0, attended)
-        weights = (
-            (logits + self.by_distance.index_select(0, distances)[:, None]).clamp(-30, 30).exp()
-        )
-        total = layout.sum_by_prefix(weights * clicks.index_select(0, attended))
-        mean = total / layout.sum_by_prefix(weights)
-        latest = (
-            values.index_select(0, layout.last) for values in (clicks, self.states(clicks, layout))
-        )
-        return torch.stack([mean, *latest], 1)
+        logits = logits + self.by_distance.index_select(0, clicks_back)[:, None]
+        weights = logits.clamp(-30, 30).exp()
+        total = batch.sum_by_prefix(weights * clicks.index_select(0, attended))
+        mean = total / batch.sum_by_prefix(weights)
+        last_click = clicks.index_select(0, batch.last)
+        last_state = self.states(clicks, batch).index_select(0, batch.last)
+        return torch.stack([mean, last_click, last_state], 1)

@@ -4,23 +4,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sessrec.modeling.tensors import fill_normal
-
 _TINY = 1e-20
 
 
 class ItemTable(nn.Module):
-    def __init__(self, count: int, dim: int, unit_length: bool, by_rows: bool) -> None:
+    """An embedding of `count` items in `dim` dimensions, scaled to `unit_length` if so asked."""
+
+    def __init__(self, count: int, dim: int, unit_length: bool, is_sparse: bool) -> None:
         super().__init__()
-        self.weight = nn.Parameter(fill_normal(torch.empty(count, dim), dim**-0.5))
+        self.weight = nn.Parameter(nn.init.normal_(torch.empty(count, dim), std=dim**-0.5))
         self.unit_length = unit_length
-        self.by_rows = by_rows
+        self.is_sparse = is_sparse
         """Whether `step` trains the table, and not an optimizer that goes over all of it."""
         self._looked_up: list[tuple[Tensor, Tensor, Tensor | None]] = []
 
     def forward(self, items: Tensor | None = None) -> Tensor:
-        """[items, dim] for these items, or for all."""
-        if items is not None and self.by_rows and self.training and torch.is_grad_enabled():
+        """[items, dim] for these `items`, or for all."""
+        if items is not None and self.is_sparse and self.training and torch.is_grad_enabled():
             return self._look_up_to_learn(items)
         vectors = self.weight if items is None else self.weight.index_select(0, items)
         return functional.normalize(vectors, dim=-1) if self.unit_length else vectors
@@ -36,7 +36,10 @@ class ItemTable(nn.Module):
 
     @torch.no_grad()
     def step(self, squares: Tensor, rate: float) -> None:
-        """Adagrad with one sum for each item: rare items take long steps, popular ones short."""
+        """Adagrad with one sum for each item: rare items take long steps, popular ones short.
+
+        `squares` [items] are those sums of squared gradients, and `rate` is the learning rate.
+        """
         moves = []
         for items, vectors, lengths in self._looked_up:
             if (gradient := vectors.grad) is None:

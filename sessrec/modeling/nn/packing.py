@@ -1,4 +1,4 @@
-"""Lay out batches so that each click is encoded once, however many prefixes hold it."""
+"""Pack batches so that each click is encoded once, however many prefixes hold it."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -25,22 +25,31 @@ class PackedBatch(NamedTuple):
     counts: Tensor  # [prefixes] how many pairs it has
     owners: Tensor  # [pairs] the prefix
     attended: Tensor  # [pairs] the click
-    wiring: list[Tensor]  # Whatever else the encoder's `wire` derived from the above.
+    extra_indices: list[Tensor]  # Whatever else the encoder's `index_batch` derived from the above.
 
     def sum_by_prefix(self, pairs: Tensor) -> Tensor:
-        """[pairs, any] -> [prefixes, any]"""
+        """[prefixes, any] the sums of the values of `pairs` [pairs, any]."""
         return pairs.new_zeros(len(self.last), pairs.shape[1]).index_add_(0, self.owners, pairs)
 
 
-Wire = Callable[..., tuple[Ints, ...]]
+Indexer = Callable[..., tuple[Ints, ...]]
 
 
 def pack_batches(
-    prefixes: Prefixes, size: int, window: int, device: torch.device, wire: Wire = lambda *_: ()
+    prefixes: Prefixes,
+    size: int,
+    window: int,
+    device: torch.device,
+    indexer: Indexer = lambda *_: (),
 ) -> Iterator[PackedBatch]:
-    """A layout for every `size` prefixes, with pairs for the latest `window` clicks of each.
+    """The prefixes in batches. Many reach the device in one copy, so that no step waits for it.
 
-    Many batches reach the device in one copy, so that a step need not wait for the host.
+    Args:
+        prefixes: What to pack.
+        size: Prefixes in a batch.
+        window: With how many of its latest clicks each prefix is paired.
+        device: Where the batches go.
+        indexer: Gives a batch's `extra_indices` from its other fields.
     """
     for block in slices(len(prefixes), size * max(1, _PREFIXES_PER_UPLOAD // size)):
         starts, stops = prefixes.starts[block].copy(), prefixes.stops[block]
@@ -48,12 +57,14 @@ def pack_batches(
             _pack(prefixes.items, starts[batch], stops[batch] - starts[batch], window)
             for batch in slices(len(starts), size)
         ]
-        wired = [(*arrays, *wire(*arrays)) for arrays in packed]
-        arrays = [array for _, *arrays in wired for array in arrays]
+        indexed = [(*arrays, *indexer(*arrays)) for arrays in packed]
+        arrays = [array for _, *arrays in indexed for array in arrays]
         uploaded = iter(to_device(np.concatenate(arrays), device).split(list(map(len, arrays))))
-        for step_sizes, *arrays in wired:
-            items, last, counts, owners, attended, *wiring = (next(uploaded) for _ in arrays)
-            yield PackedBatch(step_sizes.tolist(), items, last, counts, owners, attended, wiring)
+        for step_sizes, *arrays in indexed:
+            items, last, counts, owners, attended, *extra_indices = (next(uploaded) for _ in arrays)
+            yield PackedBatch(
+                step_sizes.tolist(), items, last, counts, owners, attended, extra_indices
+            )
 
 
 @compiled

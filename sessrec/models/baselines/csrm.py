@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from sessrec.data.sessions import Prefixes
 from sessrec.modeling.config import NeighborCount, NeuralConfig
 from sessrec.modeling.nn import encoders
-from sessrec.modeling.recommender import Evidence
-from sessrec.models.memory_model import MemoryConfig, MemoryModel
+from sessrec.models.memory_model import MemoryConfig, MemoryEvidence, MemoryModel
 
 
 class CsrmConfig(MemoryConfig):
+    """CSRM's settings."""
+
     PAPER: ClassVar[Mapping[str, Any]] = {
         **NeuralConfig.PAPER,
         "learning_rate": 0.0005,
@@ -26,6 +27,9 @@ class CsrmConfig(MemoryConfig):
 
 
 class Csrm(MemoryModel[CsrmConfig]):
+    """NARM with a memory of recent prefixes."""
+
+    CONFIG = CsrmConfig
     ENCODER = encoders.Narm
 
     def __init__(self, config: CsrmConfig, item_count: int, timed: bool) -> None:
@@ -42,8 +46,9 @@ class Csrm(MemoryModel[CsrmConfig]):
         """The neighbors' vector stands in for both of NARM's, before the bilinear decoder."""
         return self.session_vectors(torch.stack([stored, stored], 1))
 
-    def find(self, prefixes: Prefixes, features: Tensor, settings: CsrmConfig) -> Evidence:
-        no_intent = torch.zeros(len(prefixes), 0, dtype=torch.long)
-        return self._recall(
-            prefixes, self._keys(features), no_intent, len(self.memory.entries), settings
-        )
+    def find_neighbors(
+        self, prefixes: Prefixes, features: Tensor, settings: CsrmConfig
+    ) -> MemoryEvidence:
+        empty, every_entry = features.new_zeros(len(prefixes), 0), len(self.index.entries)
+        keys, no_intent = self._keys(features), (empty, empty.long())
+        return self._search_memory(prefixes, features, keys, no_intent, every_entry, settings)

@@ -7,18 +7,25 @@ from torch import Tensor
 
 from sessrec.modeling.config import NeuralConfig
 from sessrec.modeling.nn import encoders
-from sessrec.modeling.nn.embedding_model import Breakdown, EmbeddingModel
+from sessrec.modeling.nn.embedding_model import Breakdown
 from sessrec.modeling.nn.item_table import ItemTable
 from sessrec.modeling.trace import Part
+from sessrec.training.neural import EncoderRecommender
 
 
 class FpmcConfig(NeuralConfig):
+    """FPMC's settings."""
+
     PAPER: ClassVar[Mapping[str, Any]] = {**NeuralConfig.PAPER, "loss": "bpr"}
 
 
-class Fpmc(EmbeddingModel[FpmcConfig]):
-    """A factorized Markov chain. Sessions are anonymous, so FPMC's user factors drop out."""
+class Fpmc(EncoderRecommender[FpmcConfig]):
+    """A factorized Markov chain on the last click.
 
+    Sessions are anonymous, so FPMC's user factors drop out.
+    """
+
+    CONFIG = FpmcConfig
     ENCODER = encoders.LastClick
 
     def __init__(self, config: FpmcConfig, item_count: int, timed: bool) -> None:
@@ -36,16 +43,23 @@ class Fpmc(EmbeddingModel[FpmcConfig]):
         return features[:, 0]
 
 
-class Gru4Rec(EmbeddingModel[NeuralConfig]):
+class Gru4Rec(EncoderRecommender[NeuralConfig]):
+    """A GRU over the clicks."""
+
     ENCODER = encoders.Gru
 
 
-class Narm(EmbeddingModel[NeuralConfig]):
+class Narm(EncoderRecommender[NeuralConfig]):
+    """A GRU with attention."""
+
     ENCODER = encoders.Narm
 
 
-class Stamp(EmbeddingModel[NeuralConfig]):
-    """STAMP multiplies its two vectors, so a score does not split between them."""
+class Stamp(EncoderRecommender[NeuralConfig]):
+    """Attention over the clicks, led by the last.
+
+    STAMP multiplies its two vectors, so a score does not split between them.
+    """
 
     ENCODER = encoders.Stamp
 

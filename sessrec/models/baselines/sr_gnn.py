@@ -10,13 +10,15 @@ from torch.nn import functional
 
 from sessrec.data.arrays import Ints
 from sessrec.modeling.config import NeuralConfig
-from sessrec.modeling.nn.embedding_model import EmbeddingModel
 from sessrec.modeling.nn.encoders import ATTENTION_WINDOW, AdditiveAttention, Encoder
 from sessrec.modeling.nn.packing import PackedBatch
 from sessrec.neighbors.kernels import compiled
+from sessrec.training.neural import EncoderRecommender
 
 
 class SrGnnConfig(NeuralConfig):
+    """SR-GNN's settings."""
+
     PAPER: ClassVar[Mapping[str, Any]] = {
         **NeuralConfig.PAPER,
         "batch_size": 100,
@@ -34,10 +36,12 @@ class SessionGraph(Encoder):
     """
 
     LABELS = ("last click's node", "attended nodes")
+    REASONS: ClassVar[Mapping[str, str]] = {"last click's node": "Follows your last click"}
     WINDOW = ATTENTION_WINDOW
 
-    def __init__(self, dim: int) -> None:
-        super().__init__(dim)
+    def __init__(self, config: NeuralConfig) -> None:
+        super().__init__(config)
+        dim = config.dim
         self.incoming = nn.Linear(dim, dim, bias=False)
         self.outgoing = nn.Linear(dim, dim, bias=False)
         self.update = nn.GRUCell(2 * dim, dim)
@@ -45,7 +49,7 @@ class SessionGraph(Encoder):
         self.attention = AdditiveAttention(dim)
 
     @staticmethod
-    def wire(*packed: Ints) -> tuple[Ints, ...]:
+    def index_batch(*packed: Ints) -> tuple[Ints, ...]:
         step_sizes, items, last, counts, _, attended = packed
         before, after, earlier = _link(step_sizes, items)
         own = np.concatenate([last, np.flatnonzero(after >= 0)])
@@ -58,20 +62,23 @@ class SessionGraph(Encoder):
             _attended_nodes(own, counts, attended, earlier),
         )
 
-    def forward(self, clicks: Tensor, layout: PackedBatch) -> Tensor:
-        own, sources, source_starts, sinks, sink_starts, attended = layout.wiring
+    def forward(self, clicks: Tensor, batch: PackedBatch) -> Tensor:
+        own, sources, source_starts, sinks, sink_starts, attended = batch.extra_indices
         # A mean over all of a node's transitions weighs an edge by its count over the degree.
         messages = [
             functional.embedding_bag(sources, self.incoming(clicks), source_starts),
             functional.embedding_bag(sinks, self.outgoing(clicks), sink_starts),
         ]
         nodes = self.update(torch.cat(messages, 1), clicks.index_select(0, own))
-        last = nodes[: len(layout.last)]
-        whole = self.attention(self.query(last), nodes, layout._replace(attended=attended))
+        last = nodes[: len(batch.last)]
+        whole = self.attention(self.query(last), nodes, batch._replace(attended=attended))
         return torch.stack([last, whole], 1)
 
 
-class SrGnn(EmbeddingModel[SrGnnConfig]):
+class SrGnn(EncoderRecommender[SrGnnConfig]):
+    """A gated network on the session's graph."""
+
+    CONFIG = SrGnnConfig
     ENCODER = SessionGraph
 
 

@@ -1,28 +1,31 @@
 """STAN (Garg, Gupta, Malhotra, Vig and Shroff, SIGIR 2019): session-kNN with three decays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from sessrec.data.arrays import Float32s, Floats
+from sessrec.data.arrays import Float32s
 from sessrec.data.sessions import Prefixes
 from sessrec.data.times import DAY
-from sessrec.modeling.config import NeighborCount
-from sessrec.modeling.recommender import Evidence, Prediction
+from sessrec.modeling.config import NeighborConfig, NeighborCount
+from sessrec.modeling.evidence import PER_NEIGHBOR, SHARED, AgedEvidence
+from sessrec.modeling.prediction import Prediction
 from sessrec.modeling.session_votes import SessionVotes
-from sessrec.modeling.sparse_scores import voted
+from sessrec.modeling.sparse_scores import from_votes
 from sessrec.modeling.tensors import to_host
 from sessrec.modeling.trace import NeighborTrace, TimeWeighting, Trace
-from sessrec.models.baselines.sknn import SessionKnn, SknnConfig
-from sessrec.neighbors.decayed_index import DecayedSessionIndex
+from sessrec.models.baselines.sknn import SessionKnn
+from sessrec.neighbors.decayed_index import DecayedQueries, DecayedSessionIndex
 
 _LARGEST_EXPONENT = 80  # Of a float32.
 
 
-class StanConfig(SknnConfig):
+class StanConfig(NeighborConfig):
+    """STAN's settings."""
+
     SCORING = ("k", "index", "click_decay", "age_decay_days", "distance_decay")
 
     k: NeighborCount = 500
@@ -35,36 +38,41 @@ class StanConfig(SknnConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Anchored(Evidence):
-    """`slots` are the anchors."""
+class StanEvidence(AgedEvidence):
+    """Neighbors, and the click of each that its votes fade away from."""
 
-    ages: Tensor
-    slots: Tensor
-    decays: Floats  # [queries, 2] λ2 in seconds, and λ3
+    anchors: Tensor = field(metadata=PER_NEIGHBOR)
+    settings: StanConfig = field(metadata=SHARED)
 
 
-class Stan(SessionKnn[StanConfig]):
-    def _build_index(self, since: float) -> None:
+class Stan(SessionKnn[StanConfig, StanEvidence]):
+    """Session-kNN that favors late clicks and recent sessions."""
+
+    CONFIG = StanConfig
+
+    def build_index(self, since: float) -> None:
         self.index = DecayedSessionIndex(self.sessions, self.item_count)
 
-    def retrieve(self, prefixes: Prefixes, settings: StanConfig) -> Evidence:
-        seconds = settings.age_decay_days * DAY if self.timed else np.inf
-        found = self.index.search(prefixes, settings.k, settings.click_decay, seconds)
+    def _age_decay(self, settings: StanConfig) -> float:
+        return settings.age_decay_days * DAY if self.timed else np.inf
+
+    def retrieve(self, prefixes: Prefixes, settings: StanConfig) -> StanEvidence:
+        queries = DecayedQueries(prefixes, settings.click_decay, self._age_decay(settings))
+        found = self.index.search(queries, settings.k)
         # Counted from the best neighbor: the order of items is the same, and no date is too late.
         ended = self.sessions.ended[found.ids]
         ages = np.where(found.ids >= 0, ended[:, :1] - ended, 0).astype(np.float32)
-        return _Anchored(
-            torch.from_numpy(found.ids),
-            torch.from_numpy(found.cosines),
+        return StanEvidence(
+            ids=torch.from_numpy(found.ids),
+            similarity=torch.from_numpy(found.similarity),
             ages=torch.from_numpy(ages),
-            slots=torch.from_numpy(found.anchors),
-            decays=np.tile([seconds, settings.distance_decay], (len(prefixes), 1)),
+            anchors=torch.from_numpy(self.index.anchors(prefixes, found.ids)),
+            settings=settings,
         )
 
-    def score(self, evidence: Evidence) -> Prediction:
-        assert isinstance(evidence, _Anchored)
+    def score(self, evidence: StanEvidence) -> Prediction:
         ids, cosines, ages = map(to_host, (evidence.ids, evidence.similarity, evidence.ages))
-        seconds, reach = evidence.decays[0].tolist()
+        seconds = self._age_decay(evidence.settings)
 
         def fade(ages: Float32s) -> Float32s:
             weights: Float32s = np.exp((ages / -seconds).clip(max=_LARGEST_EXPONENT))
@@ -75,8 +83,8 @@ class Stan(SessionKnn[StanConfig]):
             self.item_count,
             ids,
             cosines * fade(ages),
-            to_host(evidence.slots),
-            reach,
+            to_host(evidence.anchors),
+            evidence.settings.distance_decay,
         )
 
         def trace(row: int) -> Trace:
@@ -90,4 +98,4 @@ class Stan(SessionKnn[StanConfig]):
                 )
             return votes.trace(row, neighbors)
 
-        return voted(votes.sums(), trace)
+        return from_votes(votes.sums(), trace)

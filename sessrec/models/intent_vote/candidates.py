@@ -1,4 +1,4 @@
-"""IntentVote's counting: which items stand, and what the session and its neighbors say of them."""
+"""IntentVote's compiled loops: the candidates, and what clicks and neighbors say of them."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from sessrec.data.arrays import Float32s, Ints
 from sessrec.neighbors.kernels import Lists, compiled, kth_largest
 
-VOTES = (
+VOTE_FEATURES = (
     "holds the item",
     "holds the item, at any age",
     "holds the item, and is very similar",
@@ -19,7 +19,7 @@ VOTES = (
     "holds it and other intent items",
     "holds it and other intent items, at any age",
 )
-REPEATS = (
+REPEAT_FEATURES = (
     "clicks on it",
     "nearness of its latest click",
     "is the last click",
@@ -30,7 +30,7 @@ REPEATS = (
     "came right before a click on the last item",
     "earlier repeats at the distance that it would have",
 )
-HABITS = (
+SESSION_FEATURES = (
     "clicks",
     "is the first click",
     "repeats at once",
@@ -42,11 +42,11 @@ HABITS = (
     "the last but one repeats an earlier one",
 )
 
-_INTENT_SAY = 4.0
-_NOMINATING = 64  # The nearest neighbors, whose items may become candidates.
+_INTENT_WEIGHT = 4.0
+_NEIGHBORS_FOR_CANDIDATES = 64  # The nearest neighbors, whose items may become candidates.
 
 
-class Voters(NamedTuple):
+class Neighbors(NamedTuple):
     """Each query's neighbors, all [queries, k]."""
 
     sessions: Ints  # -1 past the last
@@ -54,7 +54,7 @@ class Voters(NamedTuple):
     time_weights: Float32s
 
 
-class Cues(NamedTuple):
+class QueryItems(NamedTuple):
     """The items that a query looks for."""
 
     clicks: Ints  # [queries, window] latest first; -1 past the first
@@ -64,13 +64,22 @@ class Cues(NamedTuple):
 
 
 @compiled
-def weigh_cues(cues: Ints, counts: Ints, chances: Float32s, visible: Ints) -> Float32s:
+def weigh_query_items(
+    query_items: Ints, counts: Ints, probabilities: Float32s, visible: Ints
+) -> Float32s:
     """A weight for each click and then each intent item. An item that stood earlier gets 0.
 
-    `counts` are the sessions that hold each cue, and `chances` the intent items' probabilities.
+    Args:
+        query_items: [queries, window + intent] the clicks, latest first, and then the intent.
+        counts: The same shape: how many sessions hold each.
+        probabilities: [queries, intent] the encoder's.
+        visible: [queries] how many sessions had ended.
     """
-    weights, window = np.zeros(cues.shape, np.float32), cues.shape[1] - chances.shape[1]
-    for query, items in enumerate(cues):
+    weights, window = (
+        np.zeros(query_items.shape, np.float32),
+        query_items.shape[1] - probabilities.shape[1],
+    )
+    for query, items in enumerate(query_items):
         length = (items[:window] >= 0).sum()
         for place, item in enumerate(items):
             is_first = item >= 0
@@ -81,22 +90,31 @@ def weigh_cues(cues: Ints, counts: Ints, chances: Float32s, visible: Ints) -> Fl
                 rarity = np.log1p((1 + visible[query]) / (1 + count))
                 weights[query, place] = rarity / np.sqrt(1 + place)
             elif is_first:
-                chance = chances[query, place - window]
-                weights[query, place] = _INTENT_SAY * chance / np.sqrt(3 + count)
+                probability = probabilities[query, place - window]
+                weights[query, place] = _INTENT_WEIGHT * probability / np.sqrt(3 + count)
         own = weights[query, :length]
         own /= np.sqrt((own * own).sum())
     return weights
 
 
 @compiled
-def nominate(
-    clicks_of: Lists, voters: Voters, clicks: Ints, intent: Ints, extra: int, item_count: int
+def select_candidates(
+    clicks_of: Lists, neighbors: Neighbors, clicks: Ints, intent: Ints, extra: int, item_count: int
 ) -> Ints:
-    """[queries, intent + extra] the intent, then the session's own items, then the best-voted."""
+    """[queries, intent + extra] the intent, then the session's own items, then the best-voted.
+
+    Args:
+        clicks_of: Each indexed session's items.
+        neighbors: Each query's.
+        clicks: [queries, window] latest first.
+        intent: [queries, K] items.
+        extra: How many candidates to add to those.
+        item_count: The size of the catalog.
+    """
     offsets, items = clicks_of
-    sessions, similarity, time_weights = voters
+    sessions, similarity, time_weights = neighbors
     candidates = np.full((len(intent), intent.shape[1] + extra), -1)
-    support, named = np.zeros(item_count, np.float32), np.empty(item_count + 1, np.int64)
+    support, voted_for = np.zeros(item_count, np.float32), np.empty(item_count + 1, np.int64)
     for query, chosen in enumerate(candidates):
         count, others = intent.shape[1], 0
         for place, item in enumerate(intent[query]):
@@ -105,26 +123,26 @@ def nominate(
             if item >= 0 and support[item] == 0 and count < len(chosen):
                 chosen[count], support[item] = item, -np.inf
                 count += 1
-        for place, session in enumerate(sessions[query, :_NOMINATING]):
+        for place, session in enumerate(sessions[query, :_NEIGHBORS_FOR_CANDIDATES]):
             if session < 0:
                 break
             weight = similarity[query, place] * time_weights[query, place] + 1e-9
             for click in range(offsets[session], offsets[session + 1]):
                 item = items[click]
-                named[others] = item
+                voted_for[others] = item
                 others += support[item] == 0
                 support[item] += weight
         # Floats that are not negative order as their bits do.
-        totals, room = support[named[:others]].view(np.int32), len(chosen) - count
+        totals, room = support[voted_for[:others]].view(np.int32), len(chosen) - count
         least = kth_largest(totals, room) if 0 < room < others else 0
-        for tied in (False, True):  # Of equals, those that a nearer neighbor named.
+        for tied in (False, True):  # Of equals, those that a nearer neighbor voted for.
             for place in range(others):
                 if count < len(chosen) and (
                     totals[place] == least if tied else totals[place] > least
                 ):
-                    chosen[count] = named[place]
+                    chosen[count] = voted_for[place]
                     count += 1
-        support[named[:others]] = 0
+        support[voted_for[:others]] = 0
         support[chosen[:count]] = 0
     return candidates
 
@@ -133,22 +151,31 @@ def nominate(
 def count_votes(
     clicks_of: Lists,
     inverse_norms: Float32s,
-    voters: Voters,
-    cues: Cues,
+    neighbors: Neighbors,
+    query_items: QueryItems,
     candidates: Ints,
     item_count: int,
 ) -> Float32s:
-    """[queries, candidates, VOTES] each a plain sum over the query's neighbors."""
+    """[queries, candidates, VOTE_FEATURES] each a plain sum over the query's neighbors.
+
+    Args:
+        clicks_of: Each indexed session's items.
+        inverse_norms: One over the root of each session's number of items.
+        neighbors: Each query's.
+        query_items: What they were searched by.
+        candidates: [queries, candidates] the items to count votes for.
+        item_count: The size of the catalog.
+    """
     offsets, items = clicks_of
-    sessions, _, time_weights = voters
-    clicks, click_weights, intent, intent_weights = cues
-    votes = np.zeros((*candidates.shape, len(VOTES)), np.float32)
-    # Items that matter to the query get a slot: its candidates first, then its other cues.
+    sessions, _, time_weights = neighbors
+    clicks, click_weights, intent, intent_weights = query_items
+    votes = np.zeros((*candidates.shape, len(VOTE_FEATURES)), np.float32)
+    # Items that matter to the query get a slot: its candidates first, then its other items.
     slots = 1 + candidates.shape[1] + clicks.shape[1] + intent.shape[1]
     slot_of, item_in = np.zeros(item_count, np.int32), np.zeros(slots, np.int64)
-    own, meant = np.zeros(slots, np.float32), np.zeros(slots, np.float32)
+    click_weight_of, intent_weight_of = np.zeros(slots, np.float32), np.zeros(slots, np.float32)
     distance, met_in = np.empty(slots, np.int64), np.empty(slots, np.int64)
-    sums = np.empty((slots, len(VOTES)), np.float32)
+    sums = np.empty((slots, len(VOTE_FEATURES)), np.float32)
     for query in range(len(candidates)):
         used = 1
         for group in (candidates[query], clicks[query], intent[query]):
@@ -156,38 +183,51 @@ def count_votes(
                 if item >= 0 and slot_of[item] == 0:
                     slot_of[item], item_in[used] = used, item
                 used += 1
-        own[:], meant[:], distance[:], met_in[:], sums[:] = 0, 0, slots, -1, 0
+        click_weight_of[:], intent_weight_of[:], distance[:], met_in[:], sums[:] = (
+            0,
+            0,
+            slots,
+            -1,
+            0,
+        )
         for back, item in enumerate(clicks[query]):
             if item >= 0 and back < distance[slot_of[item]]:
-                distance[slot_of[item]], own[slot_of[item]] = back, click_weights[query, back]
+                distance[slot_of[item]], click_weight_of[slot_of[item]] = (
+                    back,
+                    click_weights[query, back],
+                )
         for place, item in enumerate(intent[query]):
-            meant[slot_of[item]] = intent_weights[query, place]
+            intent_weight_of[slot_of[item]] = intent_weights[query, place]
 
         last = clicks[query, 0]
         for place, session in enumerate(sessions[query]):
             if session < 0:
                 break
             start, stop = offsets[session], offsets[session + 1]
-            similarity = kinship = np.float32(0)
+            similarity = intent_similarity = np.float32(0)
             nearest = slots << 32  # The latest click that it shares, and where it has it.
             for click in range(start, stop):
                 slot = np.uint64(slot_of[items[click]])
                 is_first = np.float32(met_in[slot] != 2 * place)
                 met_in[slot] = 2 * place
-                similarity += is_first * own[slot]
-                kinship += is_first * meant[slot]
+                similarity += is_first * click_weight_of[slot]
+                intent_similarity += is_first * intent_weight_of[slot]
                 nearest = min(nearest, (distance[slot] << 32) + click - start)
             nearest, anchor = nearest >> 32, start + nearest % 2**32
             similarity *= inverse_norms[session]
-            fresh, inverse_norm = time_weights[query, place], inverse_norms[session]
-            close, has_last = similarity * fresh, fresh * np.float32(nearest == 0)
+            time_weight, inverse_norm = time_weights[query, place], inverse_norms[session]
+            close, has_last = similarity * time_weight, time_weight * np.float32(nearest == 0)
             # Products stand for branches here: one wrong guess costs more than all the sums.
             for click in range(start, stop):
                 slot = np.uint64(slot_of[items[click]])
                 once = np.float32(met_in[slot] == 2 * place)  # For each session, not each click.
                 met_in[slot] = 2 * place + 1
-                others = once * max(kinship - meant[slot], np.float32(0)) * inverse_norm
-                sums[slot, 8] += others * fresh
+                others = (
+                    once
+                    * max(intent_similarity - intent_weight_of[slot], np.float32(0))
+                    * inverse_norm
+                )
+                sums[slot, 8] += others * time_weight
                 sums[slot, 9] += others
                 if similarity == 0:  # It shares no click, as most of the far ones do.
                     continue
@@ -200,8 +240,8 @@ def count_votes(
                 sums[slot, 3] += once * has_last
                 sums[slot, 4] += near * np.float32(click > anchor)
                 sums[slot, 5] += near * np.float32(click < anchor)
-                sums[slot, 6] += fresh * np.float32(follows)
-                sums[slot, 7] += fresh * np.float32(precedes)
+                sums[slot, 6] += time_weight * np.float32(follows)
+                sums[slot, 7] += time_weight * np.float32(precedes)
         for place, kind in np.ndindex(votes.shape[1:]):
             votes[query, place, kind] = sums[1 + place, kind]
         for item in item_in:
@@ -211,9 +251,13 @@ def count_votes(
 
 @compiled
 def count_repeats(clicks: Ints, candidates: Ints) -> tuple[Float32s, Float32s]:
-    """[queries, candidates, REPEATS], 0 for an item not in the session, and [queries, HABITS]."""
-    repeats = np.zeros((*candidates.shape, len(REPEATS)), np.float32)
-    habits = np.zeros((len(clicks), len(HABITS)), np.float32)
+    """How the `candidates` stand in the `clicks` (latest first), and how those repeat themselves.
+
+    Returns [queries, candidates, REPEAT_FEATURES], which are 0 for an item not in the session,
+    and [queries, SESSION_FEATURES].
+    """
+    repeats = np.zeros((*candidates.shape, len(REPEAT_FEATURES)), np.float32)
+    session_features = np.zeros((len(clicks), len(SESSION_FEATURES)), np.float32)
     for query, session in enumerate(clicks):
         length = (session >= 0).sum()
         gaps = np.zeros(length + 1, np.int64)  # From each click back to the same item; 0 if none.
@@ -233,7 +277,7 @@ def count_repeats(clicks: Ints, candidates: Ints) -> tuple[Float32s, Float32s]:
             1.0 * (gaps[1] > 1),
         )
         for kind, value in enumerate(own):
-            habits[query, kind] = value
+            session_features[query, kind] = value
         for back in range(length - 1, -1, -1):
             for at, item in enumerate(candidates[query]):
                 if item == session[back]:
@@ -246,4 +290,4 @@ def count_repeats(clicks: Ints, candidates: Ints) -> tuple[Float32s, Float32s]:
                     row[7] += back > 0 and session[back - 1] == session[0]
                     row[8] = (gaps == back + 1).sum()
                     break
-    return repeats, habits
+    return repeats, session_features

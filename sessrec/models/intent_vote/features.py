@@ -1,6 +1,6 @@
 """What IntentVote's mixer is told: features of each candidate item, and of the query."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from sessrec.data.arrays import Float32s, Ints
-from sessrec.modeling.recommender import Evidence
+from sessrec.modeling.evidence import SHARED, AgedEvidence, EncodedEvidence, IntentEvidence
 from sessrec.modeling.tensors import to_device, to_host
-from sessrec.models.intent_vote import candidates
-from sessrec.models.intent_vote.candidates import Cues, Voters, count_repeats
+from sessrec.models.intent_vote.candidates import (
+    REPEAT_FEATURES,
+    SESSION_FEATURES,
+    VOTE_FEATURES,
+    Neighbors,
+    QueryItems,
+    count_repeats,
+)
 from sessrec.models.intent_vote.index import WeightedSessionIndex
 
-POPULARITY_MEMORIES = np.array([1 / 3, 1 / 12, 1 / 48, 1 / 192])  # Of the training sessions.
+# Popularity fades over each of these shares of the training sessions.
+POPULARITY_HORIZONS = np.array([1 / 3, 1 / 12, 1 / 48, 1 / 192])
 _COMPARED_CLICKS = 4
 _VOTE_UNIT = 1 / 8
 _LEAST_LOG = -20  # Far below it, an exponential is a slow denormal.
@@ -23,105 +30,140 @@ _TINY = 1e-12
 
 _SIZES = {
     "encoder": 6,
-    "popularity": 3 + len(POPULARITY_MEMORIES),
-    "repeat": len(candidates.REPEATS),
-    "votes": len(candidates.VOTES),
+    "popularity": 3 + len(POPULARITY_HORIZONS),
+    "repeat": len(REPEAT_FEATURES),
+    "votes": len(VOTE_FEATURES),
 }
 _ENDS = np.cumsum(list(_SIZES.values())).tolist()
 COLUMNS = {name: slice(end - _SIZES[name], end) for name, end in zip(_SIZES, _ENDS, strict=True)}
 """Where each group of an item's features is."""
 FEATURE_COUNT = _ENDS[-1]
-CONTEXT_COUNT = len(candidates.HABITS) + 7
+CONTEXT_COUNT = len(SESSION_FEATURES) + 7
 
 
 @dataclass(frozen=True, kw_only=True)
-class Poll(Evidence):
-    ages: Tensor
-    features: Tensor
-    intent: Tensor
-    intent_scores: Tensor
+class VoteEvidence(EncodedEvidence, IntentEvidence, AgedEvidence):
+    """The intent and the neighbors, with the items that those were searched by."""
+
     clicks: Ints  # [queries, window] latest first
-    cue_weights: Float32s  # [queries, window + intent cues]
+    item_weights: Float32s  # [queries, window + some of the intent] in the search
     visible: Ints  # [queries] how many indexed sessions had ended
-    room: Ints  # [queries] how many candidates to add to the intent
+    extra_items: int = field(metadata=SHARED)  # How many candidates to add to the intent.
 
     @property
-    def cues(self) -> Cues:
-        own, meant = np.hsplit(self.cue_weights, [self.clicks.shape[1]])
-        intent = to_host(self.intent)[:, : meant.shape[1]]
-        return Cues(self.clicks, own.copy(), intent.copy(), meant.copy())
+    def query_items(self) -> QueryItems:
+        """The items that were searched by, with their weights."""
+        of_clicks, of_intent = np.hsplit(self.item_weights, [self.clicks.shape[1]])
+        intent = to_host(self.intent)[:, : of_intent.shape[1]]
+        return QueryItems(self.clicks, of_clicks.copy(), intent.copy(), of_intent.copy())
 
 
-class Tally(NamedTuple):
+class CandidateFeatures(NamedTuple):
+    """The items that the mixer rescores, and all that it knows of them."""
+
     queries: Tensor  # [queries, dim] whose products with the items are the encoder's scores
     candidates: Tensor  # [queries, candidates] -1 past the last
     scores: Tensor  # [queries, candidates] the encoder's
-    lifts: Tensor  # [queries, candidates] what stands in for them where an item is new to it
+    new_item_scores: Tensor  # [queries, candidates] what stands in for those where it knows none
     features: Tensor  # [queries, candidates, features]
     context: Tensor  # [queries, context]
-    voters: Voters
+    neighbors: Neighbors
 
 
-def count(
-    poll: Poll,
-    voters: Voters,
+def time_weights(ages: Float32s, half_life: float, floor: float) -> Float32s:
+    """The weights of these `ages`: they halve their distance to the `floor` every `half_life`."""
+    weights: Float32s = floor + (1 - floor) * np.exp2(ages / np.float32(-half_life))
+    return weights
+
+
+def candidate_features(
+    evidence: VoteEvidence,
+    neighbors: Neighbors,
     queries: Tensor,
     table: Tensor,
     is_new: Tensor,
     index: WeightedSessionIndex,
-) -> Tally:
-    """`queries` are [queries, dim], `table` [items, dim], and `is_new` [items] to the encoder."""
+) -> CandidateFeatures:
+    """Choose each query's candidates, and describe them.
+
+    Args:
+        evidence: What was retrieved for the queries.
+        neighbors: Its neighbors, with their time weights.
+        queries: [queries, dim] the encoder's vectors, scaled.
+        table: [items, dim] the items' vectors.
+        is_new: [items] whether the encoder never learned the item.
+        index: Where the neighbors are.
+    """
 
     def on_device(array: Ints | Float32s) -> Tensor:
         return to_device(array, table.device)
 
-    items = index.nominate(voters, poll.clicks, to_host(poll.intent), int(poll.room[0]))
-    repeats, habits = map(on_device, count_repeats(poll.clicks, items))
-    votes = on_device(index.count_votes(voters, poll.cues, items))
-    history = on_device(index.history(items, poll.visible))
-    amounts = [
-        (voters.similarity * voters.time_weights).sum(1),
-        voters.similarity.sum(1),
-        voters.similarity.max(1, initial=0),
-        (voters.sessions >= 0).sum(1),
-        index.counts(poll.clicks[:, :1].copy(), poll.visible)[:, 0],
-    ]
-    turnout = on_device(np.array(amounts, np.float32).T)
+    clicks, intent_scores = evidence.clicks, evidence.intent_scores
+    items = index.select_candidates(
+        neighbors, clicks, to_host(evidence.intent), evidence.extra_items
+    )
+    repeats, session_features = map(on_device, count_repeats(clicks, items))
+    votes = on_device(index.count_votes(neighbors, evidence.query_items, items))
+    popularity = on_device(index.popularity(items, evidence.visible))
+    support = on_device(_support(evidence, neighbors, index))
 
     candidates = on_device(items)
-    rows, latest = candidates.clamp_min(0), poll.clicks[:, :_COMPARED_CLICKS]
-    vectors, novelty = functional.embedding(rows, table), is_new[rows]
-    best, total = poll.intent_scores[:, :1], poll.intent_scores.logsumexp(1, keepdim=True)
-    expected = (poll.intent_scores - total).exp()[:, None] @ vectors[:, : poll.intent.shape[1]]
+    rows, latest = candidates.clamp_min(0), clicks[:, :_COMPARED_CLICKS]
+    vectors, is_new_candidate = functional.embedding(rows, table), is_new[rows]
+    best, log_total = intent_scores[:, :1], intent_scores.logsumexp(1, keepdim=True)
+    intent_mean = (intent_scores - log_total).exp()[:, None] @ vectors[:, : intent_scores.shape[1]]
     clicked = functional.embedding(on_device(np.where(latest < 0, latest[:, :1], latest)), table)
-    probes = torch.cat([queries[:, None], functional.normalize(expected, dim=2), clicked], 1)
-    products = probes @ vectors.mT
-    scores = products[:, 0]
+    compared = torch.cat([queries[:, None], functional.normalize(intent_mean, dim=2), clicked], 1)
+    products = compared @ vectors.mT
+    scores, to_intent, to_last, to_last_but_one = products[:, :4].unbind(1)
+    to_nearest_click = products[:, 2:].amax(1)
     # A new item that had all the votes would start level with the encoder's best.
-    shares = (votes[..., 0] + repeats[..., 0]) / (2 + turnout[:, :1])
-    lifts = novelty * (best + (shares + _TINY).log()).relu()
+    vote_shares = (votes[..., 0] + repeats[..., 0]) / (2 + support[:, :1])
+    new_item_scores = is_new_candidate * (best + (vote_shares + _TINY).log()).relu()
 
-    encoder = [scores - total, *products[:, 1:4].unbind(1), products[:, 2:].amax(1), novelty]
+    from_encoder = [scores - log_total, to_intent, to_last, to_last_but_one, to_nearest_click]
     features = [
-        torch.stack(encoder, 2),
-        history[..., :3].log1p(),
-        history[..., 3:].clamp_min(_LEAST_LOG).exp_().log1p_(),
+        torch.stack([*from_encoder, is_new_candidate], 2),
+        popularity[..., :3].log1p(),
+        popularity[..., 3:].clamp_min(_LEAST_LOG).exp_().log1p_(),
         repeats.log1p_(),
         votes.div_(_VOTE_UNIT).log1p_(),
     ]
-    context = torch.cat([habits, turnout.log1p(), total, best - total], 1)
-    return Tally(queries, candidates, scores, lifts, torch.cat(features, 2), context, voters)
+    context = torch.cat([session_features, support.log1p(), log_total, best - log_total], 1)
+    return CandidateFeatures(
+        queries, candidates, scores, new_item_scores, torch.cat(features, 2), context, neighbors
+    )
 
 
-def share_out(
-    terms: Tensor, lifts: Tensor, features: Tensor, votes: Tensor
+def _support(evidence: VoteEvidence, neighbors: Neighbors, index: WeightedSessionIndex) -> Float32s:
+    """[queries, 5] how much the log has to say about each query."""
+    last_clicks = evidence.clicks[:, :1].copy()
+    amounts = [
+        (neighbors.similarity * neighbors.time_weights).sum(1),
+        neighbors.similarity.sum(1),
+        neighbors.similarity.max(1, initial=0),
+        (neighbors.sessions >= 0).sum(1),
+        index.session_counts(last_clicks, evidence.visible)[:, 0],
+    ]
+    return np.array(amounts, np.float32).T
+
+
+def attribute_votes(
+    terms: Tensor, new_item_scores: Tensor, features: Tensor, votes: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Give the mixer's vote `terms` [items, features] and the `lifts` to those who earned them.
+    """Divide what the votes added to some items' scores among the neighbors that cast them.
 
-    `votes` are [neighbors, items, kinds]. Returns the repeats' share and [items, neighbors].
+    Args:
+        terms: [items, features] what each feature adds in the mixer.
+        new_item_scores: [items] which votes and the session's own clicks earn together.
+        features: [items, features]
+        votes: [neighbors, items, kinds] each neighbor's own.
+
+    Returns:
+        [items] the own clicks' share of the `new_item_scores`, and [items, neighbors].
     """
     sums, clicks = votes.sum(0), features[:, COLUMNS["repeat"].start].expm1()
     per_vote = terms[:, COLUMNS["votes"]] / sums.clamp_min(_TINY)
-    per_lifting_vote = lifts / (sums[:, 0] + clicks).clamp_min(_TINY)
-    per_vote[:, 0] += per_lifting_vote
-    return clicks * per_lifting_vote, (votes * per_vote).sum(2).T
+    per_vote_if_new = new_item_scores / (sums[:, 0] + clicks).clamp_min(_TINY)
+    per_vote[:, 0] += per_vote_if_new
+    return clicks * per_vote_if_new, (votes * per_vote).sum(2).T

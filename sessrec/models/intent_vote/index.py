@@ -1,101 +1,118 @@
 """IntentVote's index: sessions found by weighted items, and items' popularity at any moment."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from sessrec.data.arrays import Float32s, Floats, Ints
 from sessrec.data.sessions import Sessions
-from sessrec.models.intent_vote import candidates
-from sessrec.models.intent_vote.candidates import Cues, Voters
+from sessrec.models.intent_vote.candidates import (
+    Neighbors,
+    QueryItems,
+    count_votes,
+    select_candidates,
+)
+from sessrec.neighbors.index import Matches, NeighborIndex
 from sessrec.neighbors.kernels import (
-    NOBODY,
+    NO_KEY,
     SIMILARITY_STEPS,
     Lists,
-    Matches,
     best_first,
     compiled,
-    group,
+    inverted_lists,
     kth_largest,
-    no_matches,
     sort_key,
 )
-from sessrec.neighbors.threads import parallel_for
-
-_QUERIES_PER_TASK = 512
 
 
-class WeightedSessionIndex:
-    """Every answer is as of a moment, given as how many sessions were `visible` by then."""
+@dataclass(frozen=True)
+class WeightedQueries:
+    """Queries as items with weights."""
 
-    def __init__(self, sessions: Sessions, item_count: int, memories: Floats) -> None:
-        """Each of the `memories` is a number of sessions over which popularity fades by e."""
-        owners = sessions.owners
-        self._item_count = item_count
+    items: Ints  # [queries, any]
+    weights: Float32s  # [queries, any]
+    # [any] how many of its latest visible sessions the item in each column reaches. So a query's
+    # cost does not grow with the log.
+    depths: Ints
+    visible: Ints  # [queries] how many sessions had ended
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+class WeightedSessionIndex(NeighborIndex[WeightedQueries]):
+    """Finds the sessions whose items weigh most, over the root of their number of items.
+
+    Every answer is as of a moment, given as how many sessions were `visible` by then. Each of the
+    `horizons` is a number of sessions over which popularity decays by e.
+    """
+
+    QUERIES_PER_TASK = 512
+
+    def __init__(self, sessions: Sessions, item_count: int, horizons: Floats) -> None:
+        super().__init__(sessions, item_count)
         self._clicks_of = Lists(sessions.offsets, sessions.items)
-        self._sessions_of = group(sessions.items, owners, item_count)
+        self._sessions_of = inverted_lists(sessions.items, sessions.owners, item_count)
         sizes = np.bincount(self._sessions_of.values, minlength=len(sessions))
         self._inverse_norms = (sizes**-0.5).astype(np.float32)
-        self._rates = (1 / memories).astype(np.float32)
-        self._log_counts = np.log(_fading_counts(self._sessions_of, self._rates))
+        self._rates = (1 / horizons).astype(np.float32)
+        self._log_counts = np.log(_decayed_counts(self._sessions_of, self._rates))
 
-    def counts(self, items: Ints, visible: Ints) -> Ints:
-        """[queries, any] how many visible sessions hold each item; 0 for the padding, -1."""
+    def session_counts(self, items: Ints, visible: Ints) -> Ints:
+        """[queries, any] how many `visible` sessions hold each of the `items`; 0 for padding."""
         return _counts(self._sessions_of, items, visible)
 
-    def history(self, items: Ints, visible: Ints) -> Float32s:
-        """[queries, any, 3 + memories] for each item: its sessions; the sessions since its first
-        and since its last, in units of the last memory; and the log of each fading count."""
-        counts = self.counts(items, visible)
-        return _history(self._sessions_of, self._log_counts, self._rates, items, counts, visible)
+    def popularity(self, items: Ints, visible: Ints) -> Float32s:
+        """[queries, any, 3 + horizons] features of the `items` in the `visible` sessions.
 
-    def search(self, cues: Ints, weights: Float32s, depths: Ints, visible: Ints, k: int) -> Matches:
-        """The k sessions whose cues weigh most, over the root of their number of items.
-
-        `cues` and `weights` are [queries, cues]. The cue in column `c` reaches the latest
-        `depths[c]` visible sessions that hold it, so a query's cost does not grow with the log.
+        They are an item's sessions; the sessions since its first and since its last, in units of
+        the last horizon; and the log of each decayed count.
         """
-        found = no_matches(len(cues), min(k, len(self._inverse_norms)))
+        counts = self.session_counts(items, visible)
+        return _popularity(self._sessions_of, self._log_counts, self._rates, items, counts, visible)
 
-        def search_rows(rows: slice) -> None:
-            counts = self.counts(cues[rows], visible[rows])
-            stops = self._sessions_of.offsets[cues[rows]] + counts
-            starts = stops - np.minimum(counts, depths) * (weights[rows] > 0)
-            keys, room = np.full_like(found.ids[rows], NOBODY), (stops - starts).sum(1).max() + 1
-            _score(
-                self._sessions_of.values,
-                self._inverse_norms,
-                starts,
-                stops,
-                weights[rows],
-                room,
-                keys,
-            )
-            found.ids[rows], found.similarity[rows] = best_first(keys, found.ids.shape[1])
+    def _search(self, queries: WeightedQueries, rows: slice, into: Matches) -> None:
+        items, weights = queries.items[rows], queries.weights[rows]
+        counts = self.session_counts(items, queries.visible[rows])
+        stops = self._sessions_of.offsets[items] + counts
+        starts = stops - np.minimum(counts, queries.depths) * (weights > 0)
+        keys, most_touched = np.full_like(into.ids, NO_KEY), (stops - starts).sum(1).max() + 1
+        holders = self._sessions_of.values
+        _score(holders, self._inverse_norms, starts, stops, weights, most_touched, keys)
+        best_first(keys, into)
 
-        if found.ids.size:
-            parallel_for(search_rows, len(cues), _QUERIES_PER_TASK)
-        return found
-
-    def shares(self, items: Ints, sessions: Ints) -> Float32s:
-        """[queries, k] the query's item as a share of each session's items; 0 for the padding."""
+    def item_shares(self, items: Ints, sessions: Ints) -> Float32s:
+        """[queries, k] each query's one of the `items`, as a share of each of its `sessions`."""
         (offsets, holders), width = self._sessions_of, len(self._inverse_norms) + 1
-        pairs = np.repeat(np.arange(self._item_count), np.diff(offsets)) * width + holders
+        pairs = np.repeat(np.arange(self.item_count), np.diff(offsets)) * width + holders
         asked = items[:, None] * width + sessions
         is_held = pairs[np.searchsorted(pairs[:-1], asked)] == asked
         shares: Float32s = is_held * self._inverse_norms[sessions] ** 2
         return shares
 
-    def nominate(self, voters: Voters, clicks: Ints, intent: Ints, room: int) -> Ints:
-        return candidates.nominate(self._clicks_of, voters, clicks, intent, room, self._item_count)
+    def select_candidates(
+        self, neighbors: Neighbors, clicks: Ints, intent: Ints, extra: int
+    ) -> Ints:
+        """The `intent`, and `extra` more items from the `clicks` and the `neighbors`."""
+        return select_candidates(self._clicks_of, neighbors, clicks, intent, extra, self.item_count)
 
-    def count_votes(self, voters: Voters, cues: Cues, candidates: Ints) -> Float32s:
-        return candidates.count_votes(
-            self._clicks_of, self._inverse_norms, voters, cues, candidates, self._item_count
+    def count_votes(
+        self, neighbors: Neighbors, query_items: QueryItems, candidates: Ints
+    ) -> Float32s:
+        """The votes for the `candidates` of the `neighbors` that the `query_items` found."""
+        return count_votes(
+            self._clicks_of,
+            self._inverse_norms,
+            neighbors,
+            query_items,
+            candidates,
+            self.item_count,
         )
 
 
 @compiled
-def _fading_counts(sessions_of: Lists, rates: Float32s) -> Float32s:
-    """For each entry of the lists, its item's fading counts just after that session."""
+def _decayed_counts(sessions_of: Lists, rates: Float32s) -> Float32s:
+    """For each entry of the lists, its item's decayed counts just after that session."""
     offsets, sessions = sessions_of
     counts = np.ones((len(sessions), len(rates)), np.float32)
     for item in range(len(offsets) - 1):
@@ -122,7 +139,7 @@ def _counts(sessions_of: Lists, items: Ints, visible: Ints) -> Ints:
 
 
 @compiled
-def _history(
+def _popularity(
     sessions_of: Lists,
     log_counts: Float32s,
     rates: Float32s,
@@ -131,21 +148,21 @@ def _history(
     visible: Ints,
 ) -> Float32s:
     offsets, sessions = sessions_of
-    history = np.zeros((*items.shape, 3 + len(rates)), np.float32)
+    features = np.zeros((*items.shape, 3 + len(rates)), np.float32)
     for query, place in np.ndindex(items.shape):
         count = counts[query, place]
         if count > 0:
             first = offsets[items[query, place]]
             last = first + count - 1
             idle = visible[query] - 1 - sessions[last]
-            history[query, place, 0] = count
-            history[query, place, 1] = (visible[query] - 1 - sessions[first]) * rates[-1]
-            history[query, place, 2] = idle * rates[-1]
+            features[query, place, 0] = count
+            features[query, place, 1] = (visible[query] - 1 - sessions[first]) * rates[-1]
+            features[query, place, 2] = idle * rates[-1]
             for column in range(len(rates)):
-                history[query, place, 3 + column] = log_counts[last, column] - idle * rates[column]
+                features[query, place, 3 + column] = log_counts[last, column] - idle * rates[column]
         else:
-            history[query, place, 3:] = -np.inf
-    return history
+            features[query, place, 3:] = -np.inf
+    return features
 
 
 @compiled
@@ -155,17 +172,17 @@ def _score(
     starts: Ints,
     stops: Ints,
     weights: Float32s,
-    room: int,
+    most_touched: int,
     keys: Ints,
 ) -> None:
-    """Fill `keys` [queries, k]. Each of [queries, cues] weights goes to a range of `sessions`."""
+    """Fill `keys` [queries, k]. Each of [queries, items] weights goes to a range of `sessions`."""
     totals, k = np.zeros(len(inverse_norms), np.float32), keys.shape[1]
-    touched, similarity = np.empty(room, np.int32), np.empty(room, np.int32)
+    touched, similarity = np.empty(most_touched, np.int32), np.empty(most_touched, np.int32)
     for query in range(len(keys)):
         found = 0
-        for cue in range(weights.shape[1]):
-            weight = weights[query, cue]
-            for entry in range(starts[query, cue], stops[query, cue]):
+        for column in range(weights.shape[1]):
+            weight = weights[query, column]
+            for entry in range(starts[query, column], stops[query, column]):
                 touched[found] = session = sessions[entry]
                 found += totals[session] == 0
                 totals[session] += weight

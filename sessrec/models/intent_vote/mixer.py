@@ -8,7 +8,7 @@ _LEAST_SPREAD = 0.1  # A feature that hardly varied in training must not be blow
 
 
 class Mixer(nn.Module):
-    """Takes `features` [queries, items, features] and `context` [queries, context]."""
+    """A linear term plus two ReLU layers, over so many `features` and values of `context`."""
 
     centers: Tensor
     scales: Tensor
@@ -30,10 +30,14 @@ class Mixer(nn.Module):
 
     @property
     def fitted(self) -> bool:
+        """Whether training has used it. With k=0 it has not."""
         return bool(self.scales.any())
 
     def standardize(self, features: Tensor, context: Tensor, centered: slice) -> None:
-        """Take centers and scales from a sample. Outside `centered`, zero stays zero."""
+        """Take centers and scales from a sample of `features` and `context`.
+
+        Outside the `centered` features, zero stays zero.
+        """
         self.centers[centered] = features[:, centered].mean(0)
         self.scales.copy_(1 / (features.std(0, correction=0) + _LEAST_SPREAD))
         self.context_centers.copy_(context.mean(0))
@@ -48,14 +52,14 @@ class Mixer(nn.Module):
         return first, self.second(first).relu_()
 
     def forward(self, features: Tensor, context: Tensor) -> Tensor:
-        """[queries, items]"""
+        """[queries, items] from `features` [queries, items, any] and `context` [queries, any]."""
         inputs = torch.addcmul(-self.centers * self.scales, features, self.scales)
         _, second = self._hidden(inputs, context)
         with torch.autocast(inputs.device.type, enabled=False):
             return second.float() @ self.last + inputs @ self.direct + self.bias
 
     def split(self, features: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
-        """One query's corrections as a term for each feature, [items, features], and a bias.
+        """Corrections as a term for each of the `features`, and a bias for its `context`.
 
         With the ReLU masks held as observed, the network is affine in the features.
         """

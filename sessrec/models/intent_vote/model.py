@@ -13,28 +13,50 @@ from torch import Tensor
 from torch.nn import functional
 
 from sessrec.data.arrays import Float32s, Ints
-from sessrec.data.sessions import Prefixes
-from sessrec.modeling.config import IndexKind, NeighborCount, NeuralConfig, Recipe
+from sessrec.data.sessions import Prefixes, Sessions
+from sessrec.modeling.config import NeighborConfig, NeighborCount, NeuralConfig, Recipe
+from sessrec.modeling.evidence import EncodedEvidence, no_neighbors
+from sessrec.modeling.fast_ops.products import dot_products
 from sessrec.modeling.nn import encoders
-from sessrec.modeling.nn.embedding_model import EmbeddingModel
-from sessrec.modeling.recommender import Evidence, Prediction, Shortlist
-from sessrec.modeling.tensors import dot_products, to_device, to_host
+from sessrec.modeling.prediction import Prediction, Shortlist
+from sessrec.modeling.recommender import FitContext
+from sessrec.modeling.tensors import to_device, to_host
 from sessrec.modeling.trace import Intent, NeighborTrace, Part, TimeWeighting, Trace
-from sessrec.models.intent_vote import features
-from sessrec.models.intent_vote.candidates import Cues, Voters, weigh_cues
-from sessrec.models.intent_vote.features import COLUMNS, Poll, Tally
-from sessrec.models.intent_vote.index import WeightedSessionIndex
+from sessrec.models.intent_vote.candidates import Neighbors, QueryItems, weigh_query_items
+from sessrec.models.intent_vote.features import (
+    COLUMNS,
+    CONTEXT_COUNT,
+    FEATURE_COUNT,
+    POPULARITY_HORIZONS,
+    CandidateFeatures,
+    VoteEvidence,
+    attribute_votes,
+    candidate_features,
+    time_weights,
+)
+from sessrec.models.intent_vote.index import WeightedQueries, WeightedSessionIndex
 from sessrec.models.intent_vote.mixer import Mixer
+from sessrec.models.intent_vote.training import fit_intent_vote
+from sessrec.training.neural import NeuralRecommender
 
 _WINDOW = 32  # Latest clicks that find neighbors and count as repeats.
-_INTENT_CUES = 24
-_DEPTHS = np.repeat([300, 60], [_WINDOW, _INTENT_CUES])  # Latest sessions that each cue reaches.
+_SEARCHED_INTENT_ITEMS = 24
+# How many of its latest sessions a click reaches, and an intent item.
+_DEPTHS = np.repeat([300, 60], [_WINDOW, _SEARCHED_INTENT_ITEMS])
 _READOUT_SHARE = 0.3
-_OWN_PARTS = Part("encoder"), Part("repeat"), Part("popularity"), Part("bias")
+_OWN_PARTS = (
+    Part("encoder"),
+    Part("repeat", reason="You viewed it"),
+    Part("popularity", reason="Popular"),
+    Part("bias", reason=None),
+)
+_STORED_HORIZONS = "memories"  # Their name in format 1.
 _ROUNDING = 1e-3  # More than two ways of taking one product can differ by.
 
 
-class IntentVoteConfig(NeuralConfig):
+class IntentVoteConfig(NeighborConfig, NeuralConfig):
+    """IntentVote's settings."""
+
     PAPER: ClassVar[Mapping[str, Any]] = {}
     SCORING = ("k", "intent_items", "extra_items", "index")
 
@@ -45,7 +67,6 @@ class IntentVoteConfig(NeuralConfig):
     """How many more it rescores: the session's own items, then those with the most votes."""
     time_encoding: bool = True
     """Weight neighbors by a learned curve over their age."""
-    index: IndexKind = "train"
     periods: int = Field(3, ge=1, le=10)
     """How many of the log's last tenths the mixer learns from."""
     dropout: float = Field(
@@ -60,29 +81,41 @@ class IntentVoteConfig(NeuralConfig):
             raise ValueError("intent-vote comes from no paper, so leave out --recipe")
         return recipe
 
-    def without_neighbors(self) -> Self:
-        """The intent stays: here it is what gets scored, not only what retrieves."""
-        return self.model_copy(update={"k": 0})
 
+class IntentVote(NeuralRecommender[IntentVoteConfig, EncodedEvidence]):
+    """Neighbors vote for items, and a mixer corrects the encoder.
 
-def time_weights(ages: Float32s, half_life: float, floor: float) -> Float32s:
-    weights: Float32s = floor + (1 - floor) * np.exp2(ages / np.float32(-half_life))
-    return weights
+    This is sessrec's own model. `find_neighbors` takes the encoder's best items as the intent, as
+    ICM-SR does, and searches for past sessions that share items with it or with the clicks.
+    `score` describes some candidates by those sessions' votes, by repeats and by popularity, and
+    adds the mixer's correction to their scores. With k=0 there is no mixer, only the encoder.
 
+    An item that the encoder never learned has a vector of zeros.
+    """
 
-class IntentVote(EmbeddingModel[IntentVoteConfig]):
-    """An item that the encoder never learned has a vector of zeros."""
-
+    CONFIG = IntentVoteConfig
     ENCODER = encoders.WeightedClicks
 
-    memories: Tensor  # Numbers of sessions over which popularity fades.
+    horizons: Tensor  # Numbers of sessions over which popularity decays.
     time_curve: Tensor  # The half-life in seconds, and the weight that is left at any age.
 
     def __init__(self, config: IntentVoteConfig, item_count: int, timed: bool) -> None:
         super().__init__(config, item_count, timed)
-        self.mixer = Mixer(features.FEATURE_COUNT, features.CONTEXT_COUNT)
-        self.register_buffer("memories", torch.ones(len(features.POPULARITY_MEMORIES)))
+        self.mixer = Mixer(FEATURE_COUNT, CONTEXT_COUNT)
+        self.register_buffer("horizons", torch.ones(len(POPULARITY_HORIZONS)))
         self.register_buffer("time_curve", torch.ones(2))
+
+    def fit(self, sessions: Sessions, context: FitContext) -> None:
+        fit_intent_vote(self, sessions, context)
+
+    def export_weights(self) -> dict[str, Tensor]:
+        weights = super().export_weights()
+        weights[_STORED_HORIZONS] = weights.pop("horizons")
+        return weights
+
+    def import_weights(self, weights: dict[str, Tensor]) -> None:
+        weights["horizons"] = weights.pop(_STORED_HORIZONS)
+        super().import_weights(weights)
 
     def renumbered(self, old_numbers: Ints) -> Self:
         twin = self.copied()
@@ -94,118 +127,137 @@ class IntentVote(EmbeddingModel[IntentVoteConfig]):
     def session_vectors(self, features: Tensor) -> Tensor:
         return features[:, 0].add(super().session_vectors(features), alpha=_READOUT_SHARE)
 
-    def _build_index(self, since: float) -> None:
-        super()._build_index(since)
-        self.index = WeightedSessionIndex(self.sessions, self.item_count, to_host(self.memories))
-        self._mixes, self._is_new = self.mixer.fitted, ~self.table.any(1)
+    def build_index(self, since: float) -> None:
+        super().build_index(since)
+        self.index = WeightedSessionIndex(self.sessions, self.item_count, to_host(self.horizons))
+        self._has_mixer, self._is_new = self.mixer.fitted, ~self.table.any(1)
         self._learned = (~self._is_new).nonzero()[:, 0]
         self._has_new = len(self._learned) < self.item_count
         self._learned_table = self.table[self._learned] if self._has_new else self.table
 
-    def find(self, prefixes: Prefixes, features: Tensor, settings: IntentVoteConfig) -> Evidence:
-        search = self.poll if self._mixes else super().find
-        return search(prefixes, features, settings)
+    def find_neighbors(
+        self, prefixes: Prefixes, features: Tensor, settings: IntentVoteConfig
+    ) -> EncodedEvidence:
+        if self._has_mixer:
+            return self.search(prefixes, features, settings)
+        return EncodedEvidence(**no_neighbors(len(prefixes), self.device), features=features)
 
-    def poll(self, prefixes: Prefixes, features: Tensor, settings: IntentVoteConfig) -> Poll:
-        """The intent, and the sessions that share most with it and with the clicks."""
+    def search(
+        self, prefixes: Prefixes, features: Tensor, settings: IntentVoteConfig
+    ) -> VoteEvidence:
+        """The intent, and the sessions that share most with it and with the clicks.
+
+        `prefixes`, `features` and `settings` are those of `find_neighbors`. Training calls this
+        before there is a mixer.
+        """
         vectors = self.session_vectors(features)
         scores, rows = self.best_items(vectors, self._learned_table, settings.intent_items)
         intent = self._learned[rows]
         visible = self.sessions.ended_before(prefixes.times)
         clicks = prefixes.latest_clicks(_WINDOW)
-        cues = np.concatenate([clicks, to_host(intent[:, :_INTENT_CUES])], 1)
-        chances = to_host(scores.softmax(1))[:, :_INTENT_CUES].copy()
-        weights = weigh_cues(cues, self.index.counts(cues, visible), chances, visible)
-        found = self.index.search(cues, weights, _DEPTHS[: cues.shape[1]], visible, settings.k)
+        items = np.concatenate([clicks, to_host(intent[:, :_SEARCHED_INTENT_ITEMS])], 1)
+        probabilities = to_host(scores.softmax(1))[:, :_SEARCHED_INTENT_ITEMS].copy()
+        counts = self.index.session_counts(items, visible)
+        weights = weigh_query_items(items, counts, probabilities, visible)
+        queries = WeightedQueries(items, weights, _DEPTHS[: items.shape[1]], visible)
+        found = self.index.search(queries, settings.k)
         # Counted from the newest visible session, so that no date is too late.
         ages = self.sessions.ended[visible - 1, None] - self.sessions.ended[found.ids]
-        return Poll(
-            to_device(found.ids, self.device),
-            to_device(found.similarity, self.device),
+        return VoteEvidence(
+            ids=to_device(found.ids, self.device),
+            similarity=to_device(found.similarity, self.device),
             ages=to_device(ages.astype(np.float32).clip(min=0), self.device),
             features=features,
             intent=intent,
             intent_scores=scores,
             clicks=clicks,
-            cue_weights=weights,
+            item_weights=weights,
             visible=visible,
-            room=np.full(len(clicks), settings.extra_items),
+            extra_items=settings.extra_items,
         )
 
     def _time_weights(self, ages: Float32s) -> Float32s:
         return time_weights(ages, *self.time_curve.tolist())
 
-    def count(self, poll: Poll) -> Tally:
-        fresh = self._time_weights(to_host(poll.ages))
-        voters = Voters(to_host(poll.ids).copy(), to_host(poll.similarity).copy(), fresh)
-        vectors = self.session_vectors(poll.features)
+    def describe_candidates(self, evidence: VoteEvidence) -> CandidateFeatures:
+        """The items that the mixer is to rescore for this `evidence`, with their features."""
+        neighbors = Neighbors(
+            to_host(evidence.ids).copy(),
+            to_host(evidence.similarity).copy(),
+            self._time_weights(to_host(evidence.ages)),
+        )
+        vectors = self.session_vectors(evidence.features)
         queries = vectors * self.scale(vectors)
-        return features.count(poll, voters, queries, self.table, self._is_new, self.index)
-
-    def score(self, evidence: Evidence) -> Prediction:
-        if not isinstance(evidence, Poll):
-            return super().score(evidence)
-        counted = self.count(evidence)
-        mixed = counted.scores + counted.lifts + self.mixer(counted.features, counted.context)
-        # Padding repeats the first candidate.
-        present = counted.candidates >= 0
-        items = counted.candidates.where(present, counted.candidates[:, :1])
-        scores = mixed.where(present, mixed[:, :1])
-
-        def score_rows(rows: slice | Tensor) -> Tensor:
-            by_item = dot_products(counted.queries[rows], self.table).T
-            return by_item.scatter_(0, items[rows].T, scores[rows].T).T
-
-        ceiling = evidence.intent_scores[:, -1:].clamp_min(0 if self._has_new else -torch.inf)
-        return Prediction(
-            score_rows,
-            lambda row: self._trace(evidence[row : row + 1], counted, row),
-            Shortlist(counted.candidates, mixed, ceiling + _ROUNDING),
+        return candidate_features(
+            evidence, neighbors, queries, self.table, self._is_new, self.index
         )
 
-    def _trace(self, poll: Poll, counted: Tally, row: int) -> Trace:
-        present = counted.voters.sessions[row] >= 0
-        sessions, similarity, fresh = (column[row, present] for column in counted.voters)
-        count, candidates = len(sessions), to_host(counted.candidates[row])
+    def score(self, evidence: EncodedEvidence) -> Prediction:
+        if not isinstance(evidence, VoteEvidence):
+            return super().score(evidence)
+        described = self.describe_candidates(evidence)
+        corrections = self.mixer(described.features, described.context)
+        mixed = described.scores + described.new_item_scores + corrections
+        # Padding repeats the first candidate.
+        is_present = described.candidates >= 0
+        items = described.candidates.where(is_present, described.candidates[:, :1])
+        scores = mixed.where(is_present, mixed[:, :1])
+
+        def score_rows(rows: slice | Tensor) -> Tensor:
+            by_item = dot_products(described.queries[rows], self.table).T
+            return by_item.scatter_(0, items[rows].T, scores[rows].T).T
+
+        # Any other item keeps the encoder's score: below the intent's, or 0 if it is new.
+        bound = evidence.intent_scores[:, -1:].clamp_min(0 if self._has_new else -torch.inf)
+        return Prediction(
+            score_rows,
+            lambda row: self._trace(evidence[row : row + 1], described, row),
+            Shortlist(described.candidates, mixed, bound + _ROUNDING),
+        )
+
+    def _trace(self, evidence: VoteEvidence, described: CandidateFeatures, row: int) -> Trace:
+        """`evidence` is one query's, which is this `row` of `described`."""
+        is_present = described.neighbors.sessions[row] >= 0
+        sessions, similarity, by_time = (column[row, is_present] for column in described.neighbors)
+        count, candidates = len(sessions), to_host(described.candidates[row])
         # Each neighbor as a query of its own gives its share of every sum.
-        alone = Voters(sessions[:, None], similarity[:, None], fresh[:, None])
-        cues = Cues._make(column.repeat(count, 0) for column in poll.cues)
+        alone = Neighbors(sessions[:, None], similarity[:, None], by_time[:, None])
+        query_items = QueryItems._make(column.repeat(count, 0) for column in evidence.query_items)
 
         @torch.inference_mode()
         def values(items: Ints) -> Float32s:
-            items, back = np.unique(items, return_inverse=True)
+            items, as_asked = np.unique(items, return_inverse=True)
             parts = np.zeros((len(items), len(_OWN_PARTS) + count), np.float32)
-            parts[:, 0] = to_host(self.table[to_device(items, self.device)] @ counted.queries[row])
-            asked, places = np.nonzero(items[:, None] == candidates)
-            chosen = to_device(places, self.device)
-            features = counted.features[row, chosen]
-            terms, bias = self.mixer.split(features, counted.context[row])
-            votes = to_device(
-                self.index.count_votes(alone, cues, np.tile(items[asked], (count, 1))), self.device
+            parts[:, 0] = to_host(
+                self.table[to_device(items, self.device)] @ described.queries[row]
             )
-            lifted, borrowed = features.share_out(
-                terms, counted.lifts[row, chosen], features, votes
+            rescored, places = np.nonzero(items[:, None] == candidates)
+            chosen = to_device(places, self.device)
+            features = described.features[row, chosen]
+            terms, bias = self.mixer.split(features, described.context[row])
+            votes = self.index.count_votes(alone, query_items, np.tile(items[rescored], (count, 1)))
+            from_own_clicks, from_neighbors = attribute_votes(
+                terms,
+                described.new_item_scores[row, chosen],
+                features,
+                to_device(votes, self.device),
             )
             encoder, repeat, popularity = (
-                terms[:, COLUMNS[part.label]].sum(1) for part in _OWN_PARTS[:3]
+                terms[:, COLUMNS[group]].sum(1) for group in ("encoder", "repeat", "popularity")
             )
-            own = torch.stack([encoder, repeat + lifted, popularity, bias], 1)
-            parts[asked] += to_host(torch.cat([own, borrowed], 1))
-            return parts[back]
+            own = torch.stack([encoder, repeat + from_own_clicks, popularity, bias], 1)
+            parts[rescored] += to_host(torch.cat([own, from_neighbors], 1))
+            return parts[as_asked]
 
-        time_weighting = TimeWeighting.of_curve(
-            to_host(poll.ages)[0, present], similarity, self._time_weights
-        )
-        by_age = self.timed and self.config.time_encoding
+        ages = to_host(evidence.ages)[0, is_present]
+        weighting = TimeWeighting.of_curve(ages, similarity, self._time_weights)
+        uses_time = self.timed and self.config.time_encoding
         neighbors = NeighborTrace(
-            sessions,
-            similarity,
-            time_weighting.weight,
-            time_weighting=time_weighting if by_age else None,
+            sessions, similarity, weighting.weight, time_weighting=weighting if uses_time else None
         )
         return Trace(
             [*_OWN_PARTS, *(Part("vote", place) for place in range(count))],
             values,
             neighbors,
-            Intent(to_host(poll.intent[0]), to_host(poll.intent_scores[0])),
+            Intent(to_host(evidence.intent[0]), to_host(evidence.intent_scores[0])),
         )

@@ -14,7 +14,7 @@ _LEAST_RISE, _LEAST_DEVIATIONS = 1.3, 3.0
 
 
 def threshold(sessions: Sessions) -> int:
-    """The fewest clicks that items seem to have needed to stay in the log; 1 if no filter shows.
+    """The fewest clicks that items seem to have needed to stay in the `sessions`, or 1.
 
     Unfiltered, there are ever fewer items with ever more clicks. A filter leaves a cliff.
     """
@@ -25,7 +25,7 @@ def threshold(sessions: Sessions) -> int:
 
 
 def reached(sessions: Sessions, item_count: int, clicks: int) -> Ints:
-    """After how many sessions each item has this many clicks; more than all, if it never does."""
+    """[item_count] after how many `sessions` an item has so many `clicks`, or more than all."""
     counts = np.bincount(sessions.items, minlength=item_count)
     owners = sessions.owners[np.argsort(sessions.items, kind="stable")]
     places = np.minimum(offsets_of(counts)[:-1] + clicks - 1, len(owners) - 1)

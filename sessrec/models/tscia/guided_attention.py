@@ -59,21 +59,21 @@ class GuidedAttention(nn.Module):
         projected: Tensor = self.output(torch.einsum("rhd,hed->rhe", mixed, values).flatten(1))
         return projected
 
-    def split(self, seen: Attended, row: int, query: Tensor, terms: Tensor) -> Tensor:
-        """Split one query's output into the bias, the query's residual, and each term.
+    def split(self, attended: Attended, row: int, query: Tensor, terms: Tensor) -> Tensor:
+        """Split one `row` of what was `attended` into a bias, the `query`'s residual and each term.
 
         `terms` [terms, k, dim] sum to the neighbors' vectors. With the attention, the norms'
         deviations and the ReLU's mask held as observed, the block is affine in them.
         Returns [2 + terms * k, dim].
         """
-        mixed = seen.attention[row].T[None, :, :, None] * terms[:, :, None]
+        mixed = attended.attention[row].T[None, :, :, None] * terms[:, :, None]
         parts = torch.cat(
             [torch.zeros_like(query)[None], query[None], self._project(mixed.flatten(0, 1))]
         )
-        parts = _split_norm(self.first_norm, parts, seen.first_sum[row])
-        wide = _split_linear(self.widen, parts) * (seen.active[row] > 0)
+        parts = _split_norm(self.first_norm, parts, attended.first_sum[row])
+        wide = _split_linear(self.widen, parts) * (attended.active[row] > 0)
         parts = parts + _split_linear(self.narrow, wide)
-        return _split_norm(self.second_norm, parts, seen.second_sum[row])
+        return _split_norm(self.second_norm, parts, attended.second_sum[row])
 
 
 def _split_linear(layer: nn.Linear, parts: Tensor) -> Tensor:

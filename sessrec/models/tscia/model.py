@@ -1,6 +1,7 @@
 """TSCIA (Lv, Zhuang, Luo, Li and Zha, 2020). Equation numbers are the paper's."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,21 +12,24 @@ from torch.nn import functional
 
 from sessrec.data.arrays import Float32s, Ints
 from sessrec.data.sessions import Prefixes
-from sessrec.modeling.config import IndexKind, NeighborCount, NeuralConfig
+from sessrec.modeling.config import NeighborConfig, NeighborCount, NeuralConfig
+from sessrec.modeling.evidence import PER_NEIGHBOR, SHARED, AgedEvidence, EncodedEvidence
 from sessrec.modeling.nn import encoders
-from sessrec.modeling.nn.embedding_model import Breakdown, EmbeddingModel, Preference
-from sessrec.modeling.recommender import Evidence
-from sessrec.modeling.tensors import fill_normal, to_device, to_host
+from sessrec.modeling.nn.embedding_model import Breakdown, Preference
+from sessrec.modeling.tensors import to_device, to_host
 from sessrec.modeling.trace import NeighborTrace, Part, TimeWeighting
 from sessrec.models.tscia.guided_attention import Attended, GuidedAttention
 from sessrec.neighbors.session_index import SessionIndex
+from sessrec.training.neural import NeuralRecommender
 
 _GUIDE, _INTEREST = 0, 1  # The encoder's features: c_seq or c_latest, and c_interest.
-_FIRST_OUTPUT_SIZE = 0.2
-_FIRST_TIME_SLOPE = 0.7
+_INITIAL_OUTPUT_SIZE = 0.2
+_INITIAL_TIME_SLOPE = 0.7
 
 
-class TsciaConfig(NeuralConfig):
+class TsciaConfig(NeighborConfig, NeuralConfig):
+    """TSCIA's settings."""
+
     PAPER: ClassVar[Mapping[str, Any]] = {
         **NeuralConfig.PAPER,
         "batch_size": 256,
@@ -33,14 +37,12 @@ class TsciaConfig(NeuralConfig):
         "decay": 0.9,
         "refit": False,
     }
-    SCORING = ("k", "index")
 
     k: NeighborCount = 30
     heads: int = Field(4, ge=1, validate_default=True)
     """Attention heads; they must divide `dim`."""
     time_encoding: bool = True
     """Add each neighbor's age to its vector; false is the paper's TSCIA/TE."""
-    index: IndexKind = "train"
 
     @field_validator("heads")
     @classmethod
@@ -60,19 +62,30 @@ class Collaboration(nn.Module):
         self.gate = nn.Linear(3 * dim, 1)  # Eq. 6
         self.merge = nn.Linear(dim, dim, bias=False)  # W_n of Eq. 5
         # The log of a month in seconds is 15: larger weights would start tanh saturated.
-        fill_normal(self.time.weight, 0.05)
+        nn.init.normal_(self.time.weight, std=0.05)
         nn.init.zeros_(self.time.bias)
 
 
-class Tscia(EmbeddingModel[TsciaConfig]):
-    HEAD = "joint"
+@dataclass(frozen=True, kw_only=True)
+class TsciaEvidence(EncodedEvidence, AgedEvidence):
+    """Neighbors that are whole sessions, with their interest vectors."""
+
+    bank: Tensor = field(metadata=SHARED)  # [any, dim] interest vectors
+    bank_rows: Tensor = field(metadata=PER_NEIGHBOR)
+
+
+class Tscia(NeuralRecommender[TsciaConfig, TsciaEvidence]):
+    """Adds to the session's vector what it attends to among similar sessions and their ages."""
+
+    CONFIG = TsciaConfig
+    HEAD_TRAINING = "joint"
 
     def __init__(self, config: TsciaConfig, item_count: int, timed: bool) -> None:
         super().__init__(config, item_count, timed)
         self.head = Collaboration(config.dim, config.heads)
 
-    def _build_index(self, since: float) -> None:
-        super()._build_index(since)
+    def build_index(self, since: float) -> None:
+        super().build_index(since)
         self.index = SessionIndex(self.sessions, self.item_count)
         # Cached training asks from all over the log, and so needs nearly every session's vector.
         caches = since == -np.inf and self.config.recipe == "fast"
@@ -83,28 +96,29 @@ class Tscia(EmbeddingModel[TsciaConfig]):
         interests = self.encode(self.sessions.whole(rows), slice(_INTEREST, _INTEREST + 1))
         return functional.pad(interests[:, 0], (0, 0, 1, 0))
 
-    def find(self, prefixes: Prefixes, features: Tensor, settings: TsciaConfig) -> Evidence:
-        ids, similarity = self.index.search(prefixes, settings.k)  # Eq. 1
-        present = ids >= 0
+    def find_neighbors(
+        self, prefixes: Prefixes, features: Tensor, settings: TsciaConfig
+    ) -> TsciaEvidence:
+        found = self.index.search(prefixes, settings.k)  # Eq. 1
+        ids = found.ids
         if self._whole_bank is not None:
-            bank, slots = self._whole_bank, ids + 1
+            bank, bank_rows = self._whole_bank, ids + 1
         else:
-            needed, slots = np.unique(np.append(-1, ids), return_inverse=True)
-            bank, slots = self._bank(needed[1:]), slots[1:].reshape(ids.shape)
-        ages = np.where(present, prefixes.times[:, None] - self.sessions.ended[ids], 0)
-        return Evidence(
-            to_device(ids, self.device),
-            to_device(similarity, self.device),
+            needed, places = np.unique(np.append(-1, ids), return_inverse=True)
+            bank, bank_rows = self._bank(needed[1:]), places[1:].reshape(ids.shape)
+        ages = np.where(ids >= 0, prefixes.times[:, None] - self.sessions.ended[ids], 0)
+        return TsciaEvidence(
+            ids=to_device(ids, self.device),
+            similarity=to_device(found.similarity, self.device),
+            features=features,
             ages=to_device(ages.astype(np.float32), self.device),
-            slots=to_device(slots, self.device),
             bank=bank,
+            bank_rows=to_device(bank_rows, self.device),
         )
 
-    def _neighbor_terms(self, evidence: Evidence) -> list[Tensor]:
+    def _neighbor_terms(self, evidence: TsciaEvidence) -> list[Tensor]:
         """Each neighbor's interest and, with time encoding, its age vector: [..., k, dim]."""
-        assert evidence.slots is not None and evidence.bank is not None
-        assert evidence.ages is not None
-        terms = [functional.embedding(evidence.slots, evidence.bank)]
+        terms = [functional.embedding(evidence.bank_rows, evidence.bank)]
         if self.config.time_encoding and self.timed:
             terms.append(self._age_vectors(evidence.ages))
         return terms
@@ -113,7 +127,7 @@ class Tscia(EmbeddingModel[TsciaConfig]):
         vectors: Tensor = self.head.time(ages.log1p()[..., None]).tanh()  # Eq. 4
         return vectors
 
-    def _aging(self, probes: Tensor, content: Tensor, ages: Tensor) -> TimeWeighting:
+    def _time_weighting(self, probes: Tensor, content: Tensor, ages: Tensor) -> TimeWeighting:
         """In each head, a logit is a content term plus a time term."""
         shares = (probes @ content.T).log_softmax(1)
         typical = (shares + probes @ self._age_vectors(ages).T).logsumexp(1, keepdim=True)
@@ -126,47 +140,47 @@ class Tscia(EmbeddingModel[TsciaConfig]):
         tiny = torch.finfo(shares.dtype).tiny
         return TimeWeighting(to_host(ages), to_host(shares.exp().clamp_min(tiny)), weigh)
 
-    def start_head(self, evidence: Evidence) -> None:
-        assert evidence.ages is not None
+    def initialize_head(self, evidence: TsciaEvidence) -> None:
         head, block = self.head, self.head.attention
         # Neighbors' vectors pass through unchanged, and W_n learns from zero what they are worth.
         nn.init.eye_(block.value.weight).mul_(2)
         nn.init.eye_(block.output.weight).mul_(2)
-        block.second_norm.weight.fill_(_FIRST_OUTPUT_SIZE)
+        block.second_norm.weight.fill_(_INITIAL_OUTPUT_SIZE)
         for layer in (block.narrow, head.gate, head.merge):
             layer.weight.zero_()
         ages = evidence.ages[evidence.ids >= 0].log1p()
         if len(ages):  # Put the steep parts of Eq. 4's tanh curves among the ages that occur.
-            slopes = head.time.weight.normal_(std=_FIRST_TIME_SLOPE)[:, 0]
+            slopes = head.time.weight.normal_(std=_INITIAL_TIME_SLOPE)[:, 0]
             centers = ages[torch.randint(len(ages), slopes.shape, device=self.device)]
             head.time.bias.copy_(-slopes * centers)
 
     def gate_parameters(self) -> list[nn.Parameter]:
         return [*self.head.gate.parameters(), *self.head.attention.second_norm.parameters()]
 
-    def fuse(self, evidence: Evidence) -> Preference:
+    def fuse(self, evidence: TsciaEvidence) -> Preference:
         features, present = evidence.features, evidence.ids >= 0
-        assert features is not None
         content, *time = self._neighbor_terms(evidence)
-        seen = self.head.attention(features[:, _GUIDE], sum(time, content), present)
-        gate = self.head.gate(torch.cat([features.flatten(1), seen.output], 1)).sigmoid()  # Eq. 6
+        attended = self.head.attention(features[:, _GUIDE], sum(time, content), present)
+        gate = self.head.gate(
+            torch.cat([features.flatten(1), attended.output], 1)
+        ).sigmoid()  # Eq. 6
         gate = gate * present.any(1, keepdim=True)
         return Preference(
-            self.session_vectors(features) + gate * self.head.merge(seen.output),  # Eq. 5
-            lambda row: self._breakdown(features[row], evidence[row], seen, row, gate[row]),
+            self.session_vectors(features) + gate * self.head.merge(attended.output),  # Eq. 5
+            lambda row: self._breakdown(features[row], evidence[row], attended, row, gate[row]),
         )
 
     def _breakdown(
-        self, features: Tensor, evidence: Evidence, seen: Attended, row: int, gate: Tensor
+        self, features: Tensor, evidence: TsciaEvidence, attended: Attended, row: int, gate: Tensor
     ) -> Breakdown:
         present = evidence.ids >= 0
         count = int(present.sum())
         terms = torch.stack(self._neighbor_terms(evidence))  # [content and time, k, dim]
-        weight = seen.attention[row].mean(0)[present]
+        weight = attended.attention[row].mean(0)[present]
         time_weighting = None
-        if len(terms) > 1 and evidence.ages is not None:
-            time_weighting = self._aging(
-                seen.probes[row], terms[0, present], evidence.ages[present]
+        if len(terms) > 1:
+            time_weighting = self._time_weighting(
+                attended.probes[row], terms[0, present], evidence.ages[present]
             )
         neighbors = NeighborTrace(
             to_host(evidence.ids[present]),
@@ -177,22 +191,22 @@ class Tscia(EmbeddingModel[TsciaConfig]):
         own = self.session_parts(features)
         parts, vectors = own.parts, own.vectors
         if count:
-            parts = [*parts, Part("bias"), Part("query residual")]
+            parts = [*parts, Part("bias", reason=None), Part("query residual")]
             for label in ("content", "time")[: len(terms)]:
                 parts += [Part(label, place) for place in range(count)]
-            split = self.head.attention.split(seen, row, features[_GUIDE], terms)
+            split = self.head.attention.split(attended, row, features[_GUIDE], terms)
             split = split[torch.cat([present.new_ones(2), present.repeat(len(terms))])]
             vectors = torch.cat([vectors, gate * self.head.merge(split)])
         return Breakdown(parts, vectors, neighbors, neighbor_gate=to_host(gate))
 
 
 class TsciaNarm(Tscia):
-    """The paper's TSCIA1."""
+    """TSCIA1: NARM attends to similar sessions and their ages."""
 
     ENCODER = encoders.Narm
 
 
 class TsciaStamp(Tscia):
-    """The paper's TSCIA2."""
+    """TSCIA2: STAMP attends to similar sessions and their ages."""
 
     ENCODER = encoders.Stamp

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import plotly.graph_objects as go
 
-from sessrec.models.registry import MODELS
+from sessrec.models.registry import available_models
 
 # These six are Okabe and Ito's, which read on light and dark pages and with color blindness.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
@@ -28,7 +28,6 @@ VALIDATE = False
 """Checking a figure takes longer than a prediction does, so only the tests turn it on."""
 
 _DASHES = ("solid", "dash", "dot", "dashdot")
-_COLORS = dict(zip(MODELS, cycle(SERIES)))
 
 
 class Style(NamedTuple):
@@ -38,7 +37,9 @@ class Style(NamedTuple):
 
 
 def color_of(model: str) -> str:
-    return _COLORS[model]
+    """Each model keeps its color on every page."""
+    names = [*available_models(), model]  # Recorded results may be of a model that is absent.
+    return SERIES[names.index(model) % len(SERIES)]
 
 
 def styles(models: Mapping[str, str]) -> dict[str, Style]:

@@ -8,7 +8,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from sessrec.data.arrays import Ints
-from sessrec.evaluation.ranks import LIST_LENGTH, MISS
+from sessrec.evaluation.ranks import LIST_LENGTH
+from sessrec.inference.ranking import MISS
 from sessrec.ui import text
 from sessrec.ui.charts.base import BLUE, GRAY, RED, SERIES, SYMBOLS, Style, axis, figure, level
 

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from sessrec.evaluation.ranks import MISS
+from sessrec.inference.ranking import MISS
 from sessrec.ui import state, tables, terms, widgets
 from sessrec.ui.charts import predictions as charts
 from sessrec.ui.charts.base import styles

@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from sessrec.data.arrays import Ints
-from sessrec.evaluation.ranks import MISS
 from sessrec.inference.answers import Answer
+from sessrec.inference.ranking import MISS
 from sessrec.once import cached_once
 from sessrec.ui import linked, markup, queries, resets, state, tables, url, widgets
 from sessrec.ui.charts.base import color_of

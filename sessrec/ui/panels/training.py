@@ -9,8 +9,8 @@ from sessrec.errors import SessrecError
 from sessrec.experiments import jobs
 from sessrec.experiments.jobs import Job
 from sessrec.modeling.config import Config
-from sessrec.models.registry import MODELS
-from sessrec.ui import access, finder, linked, state, terms
+from sessrec.models.registry import available_models, describe_model, model_class, plugin_problems
+from sessrec.ui import access, finder, frame, linked, state, terms, text
 from sessrec.ui.panels import jobs as job_panels
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.plans import Plan
@@ -20,14 +20,15 @@ _FIRST = ("k", "intent_items", "time_encoding", "epochs")
 
 def form(datasets: pd.DataFrame) -> None:
     dataset = linked.choice("Dataset", datasets["name"].tolist(), "data")
-    model = linked.choice("Model", MODELS, "model")
-    st.caption(MODELS[model].about)
-    recipes, recipe = MODELS[model].config.recipes(), "fast"
+    frame.warn(plugin_problems())
+    model = linked.choice("Model", available_models(), "model")
+    st.caption(text.markdown(describe_model(model_class(model))))
+    recipes, recipe = model_class(model).CONFIG.recipes(), "fast"
     if len(recipes) > 1:
         recipe = linked.choice(
             "Recipe", recipes, "recipe", widget=st.radio, horizontal=True, help=terms.RECIPE
         )
-    defaults = MODELS[model].config.create(recipe, {})
+    defaults = model_class(model).CONFIG.create(recipe, {})
     keys = [key for key in type(defaults).model_fields if key != "recipe"]
     chosen = {key: _setting(defaults, key, model) for key in _FIRST if key in keys}
     with st.expander("More settings"):
