@@ -52,7 +52,7 @@ class Experiment:
     def report(self, row, **changes):
         examples = self.data.test.examples(self.data.items.known)
         model = self.model.indexed(self.data.train)
-        means = metrics.overall(
+        means = metrics.mean_metrics(
             rank_examples(model, examples, model.config.for_scoring(changes))[0]
         )
         print(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sessrec.evaluation.exporting import export
 from sessrec.experiments.paper_tables import all_tables
-from sessrec.experiments.results import RECORDED, Results
+from sessrec.experiments.results import RECORDED, ReproductionResults
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 
@@ -25,5 +25,7 @@ def with_tables(page, results):
 
 
 if __name__ == "__main__":
-    Results.read(Path(sys.argv[1])).write(RECORDED)
-    PAGE.write_text(with_tables(PAGE.read_text("utf-8"), Results.read(RECORDED)), "utf-8")
+    ReproductionResults.read(Path(sys.argv[1])).write(RECORDED)
+    PAGE.write_text(
+        with_tables(PAGE.read_text("utf-8"), ReproductionResults.read(RECORDED)), "utf-8"
+    )

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from sessrec.evaluation.metrics import title
+from sessrec.evaluation.metrics import metric_label
 from sessrec.evaluation.presenting import readable
 from sessrec.evaluation.results import COVERAGE
 from sessrec.ui import finder, frame, linked, scored, sources, state, tables, terms, text, widgets
@@ -40,7 +40,7 @@ def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> N
     table = tables.leaderboard(rows, leads, metric)
     columns = {
         "label": Text("Run"),
-        metric: Text(title(metric), help="In percent, with its 95% interval."),
+        metric: Text(metric_label(metric), help="In percent, with its 95% interval."),
         "difference": Text(
             "Lead of the best", help="The best run minus this one, paired by example."
         ),

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from sessrec.experiments.item_map import STEPS_ON_A_MAP, stretch_of
+from sessrec.experiments.item_map import STEPS_ON_A_MAP, clicks_on_map
 from sessrec.ui import finder, frame, pickers, state, widgets
 from sessrec.ui.charts import predictions as charts
 from sessrec.ui.panels import stepping
@@ -16,7 +16,7 @@ INTENT_SHOWN = 10
 @frame.part()
 def draw(run: Run, walk: Walk) -> None:
     step, vocabulary = stepping.timeline(run, walk).number, run.dataset.items
-    clicks, near = vocabulary.numbers(walk.items), stretch_of(step)
+    clicks, near = vocabulary.numbers(walk.items), clicks_on_map(step)
     intents = state.walkthrough(run, walk, {}, 0.0).intents[:, :INTENT_SHOWN]
     items = state.laid_out(run, clicks[near], intents[near])
     st.subheader("Where does the session go?", anchor=False)

@@ -23,11 +23,11 @@ from sessrec.modeling.checkpoints import History
 from sessrec.modeling.devices import choose_device
 from sessrec.progress import Progress, prefixed, silent
 from sessrec.workspace.datasets import load_dataset
+from sessrec.workspace.evaluations import evaluate_and_store, stored_evaluation
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.plans import Plan
 from sessrec.workspace.run_info import read_run_info
 from sessrec.workspace.runs import Run, load_run
-from sessrec.workspace.scores import scores_of, stored_scores
 
 Settings = Mapping[str, Any] | None
 Items = Source | Iterable[str] | None
@@ -101,14 +101,14 @@ def evaluate(
     One row, or one for each group `by` the prefix's `length`, or the target's `repeat` or
     `popularity`.
     """
-    return scores(run, settings, device, progress).summary(by)
+    return evaluation_of(run, settings, device, progress).summary(by)
 
 
 def ranks(
     run: str | Run, *, settings: Settings = None, device: str = "auto", progress: Progress = silent
 ) -> pd.DataFrame:
     """Each test example's `session`, `length`, `target`, `repeat`, `popularity` and `rank`."""
-    return scores(run, settings, device, progress).table()
+    return evaluation_of(run, settings, device, progress).table()
 
 
 def compare(
@@ -119,40 +119,42 @@ def compare(
     progress: Progress = silent,
 ) -> pd.DataFrame:
     """Each run minus each later one, paired by example, with intervals and corrected t-tests."""
-    return paired_differences(scores_by_run(runs, device, progress), metrics=metrics, by=by)
+    return paired_differences(evaluations_by_run(runs, device, progress), metrics=metrics, by=by)
 
 
-def scores_by_run(
+def evaluations_by_run(
     runs: Sequence[str | Run], device: str, progress: Progress
 ) -> dict[str, Evaluation]:
     named = {run.name if isinstance(run, Run) else run: run for run in runs}
     if len(named) < 2 or len(named) < len(runs):
         raise SessrecError("Give two or more runs to compare, each of them once.")
     return {
-        name: scores(run, None, device, prefixed(progress, f"{name}: "))
+        name: evaluation_of(run, None, device, prefixed(progress, f"{name}: "))
         for name, run in named.items()
     }
 
 
-def scores(run: str | Run, settings: Settings, device: str, progress: Progress) -> Evaluation:
+def evaluation_of(
+    run: str | Run, settings: Settings, device: str, progress: Progress
+) -> Evaluation:
     choose_device(device)
-    stored = None if isinstance(run, Run) else stored_scores(read_run_info(run), settings or {})
-    return stored or scores_of(load(run, device), [settings or {}], progress)[0]
+    stored = None if isinstance(run, Run) else stored_evaluation(read_run_info(run), settings or {})
+    return stored or evaluate_and_store(load(run, device), [settings or {}], progress)[0]
 
 
 def _choice(run: Run, top: int, exclude: Items, allow: Items, exclude_seen: bool) -> ListOptions:
     if exclude is None and allow is None:
         return ListOptions(top, None, exclude_seen)
     items = run.dataset.items
-    is_barred = np.full(len(items) + 1, allow is not None)
+    is_excluded = np.full(len(items) + 1, allow is not None)
     for source, bars, verb in ((allow, False, "allow"), (exclude, True, "exclude")):
         if source is not None:
-            is_barred[items.listed(read_item_list(source), f"The list to {verb}")] = bars
-    if is_barred[: items.known].all():
+            is_excluded[items.listed(read_item_list(source), f"The list to {verb}")] = bars
+    if is_excluded[: items.known].all():
         raise SessrecError(
             "The lists leave no trained item to recommend. Allow more, or exclude fewer."
         )
-    return ListOptions(top, is_barred[: items.known], exclude_seen)
+    return ListOptions(top, is_excluded[: items.known], exclude_seen)
 
 
 def explain(

@@ -49,10 +49,10 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Train and score a grid of settings and seeds. Run it again to go on where it stopped."""
-    from sessrec.evaluation.metrics import HEADLINE, chosen
+    from sessrec.evaluation.metrics import HEADLINE, checked_metrics
     from sessrec.experiments import sweeps
 
-    axes, shown = parse_settings(grid, "--grid"), chosen(metrics or HEADLINE)
+    axes, shown = parse_settings(grid, "--grid"), checked_metrics(metrics or HEADLINE)
     if not axes or len(axes) < len(grid or []):
         raise SessrecError("Give --grid once for each setting, such as --grid k=10,30,100.")
     with progress_bars(resumable=True) as progress:

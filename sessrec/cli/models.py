@@ -14,7 +14,7 @@ from sessrec.cli.options import (
     RecipeName,
     parse_settings,
 )
-from sessrec.cli.output import heading, print_json, progress_bars
+from sessrec.cli.output import print_json, progress_bars, result_header
 
 
 def train(
@@ -42,7 +42,7 @@ def train(
             progress=progress,
         )
     if as_json:
-        print_json({**heading(name, run.info, {}), **run.info.model_dump(mode="json")})
+        print_json({**result_header(name, run.info, {}), **run.info.model_dump(mode="json")})
     else:
         print(f"Trained {run.describe()} in {run.info.seconds:.0f} s on the {run.info.device}.")
         print(f"Next: sessrec evaluate {name}")

@@ -26,7 +26,7 @@ def print_json(document: dict[str, Any]) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
-def heading(run: str, info: "RunInfo", changes: dict[str, str]) -> dict[str, Any]:
+def result_header(run: str, info: "RunInfo", changes: dict[str, str]) -> dict[str, Any]:
     """What every result says of where it came from."""
     return {
         "run": run,

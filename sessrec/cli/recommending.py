@@ -8,7 +8,7 @@ import typer
 
 from sessrec.cli import logs
 from sessrec.cli.options import Assignments, Device, DeviceName, Json, RunName, parse_settings
-from sessrec.cli.output import heading, print_json, print_table, progress_bars, records
+from sessrec.cli.output import print_json, print_table, progress_bars, records, result_header
 from sessrec.errors import SessrecError
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def recommend(
         "allow": allow,
         "exclude_seen": exclude_seen,
     }
-    about = heading(name, run.info, changes)
+    about = result_header(name, run.info, changes)
     if sessions:
         with progress_bars() as progress:
             table = api.recommend_all(run, sessions, progress=progress, **options, **reading)
@@ -94,12 +94,12 @@ def _check_vacant(out: Path | None) -> None:
 
 
 def _deliver(table: "pd.DataFrame", out: Path | None, about: dict[str, Any] | None) -> None:
-    from sessrec.evaluation.exporting import export, save
+    from sessrec.evaluation.exporting import export, save_table
 
     counts = {"sessions": table["session_id"].nunique(), "rows": len(table)}
     if out:
         _check_vacant(out)
-        save(table, out)
+        save_table(table, out)
     if about:
         print_json(
             {

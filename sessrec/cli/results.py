@@ -17,7 +17,7 @@ from sessrec.cli.options import (
     RunName,
     parse_settings,
 )
-from sessrec.cli.output import heading, print_json, print_results, progress_bars, records
+from sessrec.cli.output import print_json, print_results, progress_bars, records, result_header
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,21 +55,25 @@ def evaluate(
 
     from sessrec import api
     from sessrec.evaluation.exporting import export
-    from sessrec.evaluation.metrics import HEADLINE, METRICS, chosen
+    from sessrec.evaluation.metrics import HEADLINE, METRICS, checked_metrics
     from sessrec.evaluation.presenting import readable
     from sessrec.evaluation.results import COVERAGE
     from sessrec.workspace.run_info import read_run_info
 
-    info, changes, shown = read_run_info(name), parse_settings(assignments), chosen(metrics or [])
+    info, changes, shown = (
+        read_run_info(name),
+        parse_settings(assignments),
+        checked_metrics(metrics or []),
+    )
     with progress_bars() as progress:
-        scores = api.scores(name, changes, device, progress)
+        scores = api.evaluation_of(name, changes, device, progress)
     overall = scores.summary()
     title = f"{name} ({info.describe(changes)}), test set"
     if as_json:
         (row,) = records(overall)
         print_json(
             {
-                **heading(name, info, changes),
+                **result_header(name, info, changes),
                 "examples": row["examples"],
                 "metrics": {metric: row[metric] for metric in METRICS},
                 "intervals": {key: [row[f"{key}_low"], row[f"{key}_high"]] for key in METRICS},
@@ -120,7 +124,7 @@ def compare(
 
     infos, shown = {name: read_run_info(name) for name in names}, metrics or HEADLINE
     with progress_bars() as progress:
-        scored = api.scores_by_run(names, device, progress)
+        scored = api.evaluations_by_run(names, device, progress)
     differences = paired_differences(scored, metrics=shown, by=by and by.value)
     about = [
         {

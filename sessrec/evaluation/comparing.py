@@ -10,7 +10,7 @@ import scipy
 from sessrec.data.arrays import Floats, Ints
 from sessrec.errors import SessrecError
 from sessrec.evaluation.intervals import group_means
-from sessrec.evaluation.metrics import HEADLINE, chosen, per_example
+from sessrec.evaluation.metrics import HEADLINE, checked_metrics, per_example
 from sessrec.evaluation.results import Evaluation
 from sessrec.evaluation.slices import groups_of
 
@@ -42,7 +42,7 @@ def paired_differences(
     choose what is returned, and change no figure in it.
     """
     _check_paired(scored, by)
-    pairs, metrics = pairs or list(itertools.combinations(scored, 2)), chosen(metrics)
+    pairs, metrics = pairs or list(itertools.combinations(scored, 2)), checked_metrics(metrics)
     first = next(iter(scored.values()))
     codes, labels = pd.factorize(groups_of(first.examples, by, pooled=True), sort=True)
     values = {name: per_example(scores.ranks) for name, scores in scored.items()}

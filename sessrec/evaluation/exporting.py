@@ -41,7 +41,7 @@ def export(table: pd.DataFrame, format: str) -> str:
     return writers[format](table)
 
 
-def save(table: pd.DataFrame, path: Path) -> None:
+def save_table(table: pd.DataFrame, path: Path) -> None:
     """As Parquet or CSV, by the path's ending. The file appears whole or not at all."""
     try:
         with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:

@@ -13,11 +13,11 @@ METRICS = tuple(f"{name}@{cutoff}" for name in ("recall", "mrr", "ndcg") for cut
 HEADLINE = ("recall@20", "mrr@20")
 
 
-def title(metric: str) -> str:
+def metric_label(metric: str) -> str:
     return metric.capitalize() if metric.startswith("recall") else metric.upper()
 
 
-def chosen(names: Sequence[str]) -> list[str]:
+def checked_metrics(names: Sequence[str]) -> list[str]:
     """A user's choice of metrics, checked and without repeats."""
     if unknown := [name for name in names if name not in METRICS]:
         raise SessrecError(f"There is no metric {unknown[0]!r}. Use: {', '.join(METRICS)}.")
@@ -40,5 +40,5 @@ def per_example(ranks: Ints) -> pd.DataFrame:
     )
 
 
-def overall(ranks: Ints) -> dict[str, float]:
+def mean_metrics(ranks: Ints) -> dict[str, float]:
     return {str(name): float(mean) for name, mean in per_example(ranks).mean().items()}

@@ -8,9 +8,9 @@ import numpy as np
 
 from sessrec.data.arrays import Flags, Floats, Ints
 from sessrec.data.sessions import Examples
-from sessrec.inference.batches import in_batches
+from sessrec.inference.batches import for_each_batch
 from sessrec.inference.lists import top_lists
-from sessrec.inference.ranking import MISS, ranks_in
+from sessrec.inference.ranking import MISS, ranks_from_prediction
 from sessrec.modeling.config import Config
 from sessrec.modeling.evidence import Evidence
 from sessrec.modeling.recommender import Recommender
@@ -51,10 +51,10 @@ def rank_examples(
     def rank(rows: Ints, evidence: Evidence) -> None:
         for place, k in enumerate(ks):
             prediction = model.score(evidence.nearest(k))
-            ranks[place, rows] = ranks_in(prediction, examples.targets[rows])
+            ranks[place, rows] = ranks_from_prediction(prediction, examples.targets[rows])
             if listed is not None:
                 items, scores = top_lists(prediction, LIST_LENGTH, prediction.threshold)
                 listed[place, items[scores > prediction.threshold]] = True
 
-    in_batches(model, examples.prefixes, settings, rank, partial(progress, "Ranking"))
+    for_each_batch(model, examples.prefixes, settings, rank, partial(progress, "Ranking"))
     return ranks

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from sessrec import api
 from sessrec.errors import SessrecError
-from sessrec.experiments.cells import Cell, fill
+from sessrec.experiments.cells import Cell, complete_cells
 from sessrec.progress import Progress, prefixed, silent
+from sessrec.workspace.evaluations import evaluate_and_store, has_stored_evaluation
 from sessrec.workspace.folders import DATASETS
 from sessrec.workspace.plans import Plan, finished_runs
 from sessrec.workspace.run_info import Changes, RunInfo, read_run_info
-from sessrec.workspace.scores import are_stored, scores_of
 
 VALUES: dict[str, tuple[Any, ...]] = {
     "k": (0, 3, 10, 30, 100, 200),
@@ -20,11 +20,11 @@ VALUES: dict[str, tuple[Any, ...]] = {
 }
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
     value: Any
     run: str | None  # None until it has been trained.
     changes: Changes
-    is_scored: bool
+    is_evaluated: bool
 
 
 def methods(info: RunInfo, setting: str) -> list[str]:
@@ -37,7 +37,7 @@ def methods(info: RunInfo, setting: str) -> list[str]:
 def _values(info: RunInfo, setting: str) -> list[Any]:
     def is_allowed(value: Any) -> bool:
         try:
-            Plan.of(info, {setting: value}).config()
+            Plan.from_run(info, {setting: value}).config()
         except SessrecError:
             return False
         return True
@@ -56,12 +56,13 @@ def value_order(value: Any) -> tuple[int, str]:
     return (int(digits), "") if digits.isdigit() else (2**63, str(value))
 
 
-def points(name: str, setting: str, method: str) -> list[Point]:
+def points(name: str, setting: str, method: str) -> list[CurvePoint]:
     info = read_run_info(name)
     if method == "rescored":
         changes = [{setting: value} for value in _values(info, setting)]
         return [
-            Point(change[setting], name, change, are_stored(info, change)) for change in changes
+            CurvePoint(change[setting], name, change, has_stored_evaluation(info, change))
+            for change in changes
         ]
     finished, found = finished_runs(), []
     for value in _values(info, setting):
@@ -70,9 +71,11 @@ def points(name: str, setting: str, method: str) -> list[Point]:
         run = (
             name
             if is_own
-            else finished.get(Plan.of(info, {setting: value}).identity(info.data_hash))
+            else finished.get(Plan.from_run(info, {setting: value}).identity(info.data_hash))
         )
-        found.append(Point(value, run, {}, bool(run and are_stored(read_run_info(run), {}))))
+        found.append(
+            CurvePoint(value, run, {}, bool(run and has_stored_evaluation(read_run_info(run), {})))
+        )
     return found
 
 
@@ -87,17 +90,19 @@ def complete_curves(
     for name in runs:
         info, missing = (
             read_run_info(name),
-            [p for p in points(name, setting, method) if not p.is_scored],
+            [p for p in points(name, setting, method) if not p.is_evaluated],
         )
         for run in dict.fromkeys(point.run for point in missing if point.run):
             changes = [point.changes for point in missing if point.run == run]
-            scores_of(api.load(run, device), changes, prefixed(progress, f"{run}: "))
-        cells = [Cell(Plan.of(info, {setting: point.value})) for point in missing if not point.run]
+            evaluate_and_store(api.load(run, device), changes, prefixed(progress, f"{run}: "))
+        cells = [
+            Cell(Plan.from_run(info, {setting: point.value})) for point in missing if not point.run
+        ]
         if cells and DATASETS.manifest(info.dataset)["hash"] != info.data_hash:
             raise SessrecError(
                 f"Dataset {info.dataset!r} is no longer what {name!r} was trained on. "
                 "Train a new run on it, and vary that."
             )
-        fill(cells, device, progress=progress)
+        complete_cells(cells, device, progress=progress)
         if errors := [cell.error for cell in cells if cell.error]:
             raise SessrecError(errors[0])

@@ -10,32 +10,32 @@ import torch
 from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError
 from sessrec.evaluation.results import Evaluation
-from sessrec.experiments.workers import Failure, Loader, Task, Workers, workers
+from sessrec.experiments.workers import Failure, Loader, Task, TaskRunner, task_runner
 from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import load_dataset
+from sessrec.workspace.evaluations import store_evaluation, stored_evaluation
 from sessrec.workspace.folders import RUNS, locked
 from sessrec.workspace.model_code import source_digest
 from sessrec.workspace.plans import Plan, finished_runs
 from sessrec.workspace.run_info import Changes, RunInfo, read_run_info
 from sessrec.workspace.runs import Run, read_weights, write_run
-from sessrec.workspace.scores import store_scores, stored_scores
 
 
 @dataclass
 class Cell:
-    """One result: a run, scored with some changes. `fill` sets the other fields."""
+    """One result: a run, scored with some changes. `complete_cells` sets the other fields."""
 
     plan: Plan
     rescored: Changes = field(default_factory=dict)
     run: str | None = None
     info: RunInfo | None = None
-    scores: Evaluation | None = None
+    evaluation: Evaluation | None = None
     error: str | None = None
     is_reused: bool = False
 
 
-def fill(
+def complete_cells(
     cells: Sequence[Cell],
     device: str = "auto",
     scheduler: str | None = None,
@@ -50,14 +50,14 @@ def fill(
         except SessrecError as error:
             cell.error = str(error)
     load = lru_cache(1)(load_dataset)
-    with workers(scheduler, device, load, progress) as run_tasks:
+    with task_runner(scheduler, device, load, progress) as run_tasks:
         _train(sharing, run_tasks, load, progress, is_local=scheduler is None)
         _score(cells, run_tasks, progress)
 
 
 def _train(
     sharing: dict[str, list[Cell]],
-    run_tasks: Workers,
+    run_tasks: TaskRunner,
     load: Loader,
     progress: Progress,
     is_local: bool,
@@ -95,12 +95,12 @@ def _store(cells: list[Cell], load: Loader, info: RunInfo, weights: bytes) -> No
         _fail(cells, Failure(str(error)))
 
 
-def _score(cells: Sequence[Cell], run_tasks: Workers, progress: Progress) -> None:
+def _score(cells: Sequence[Cell], run_tasks: TaskRunner, progress: Progress) -> None:
     missing: dict[str, list[Cell]] = {}
     for cell in cells:
         if cell.info:
-            cell.scores = stored_scores(cell.info, cell.rescored)
-            cell.is_reused = cell.scores is not None
+            cell.evaluation = stored_evaluation(cell.info, cell.rescored)
+            cell.is_reused = cell.evaluation is not None
             if not cell.is_reused:
                 missing.setdefault(str(cell.run), []).append(cell)
 
@@ -120,8 +120,8 @@ def _score(cells: Sequence[Cell], run_tasks: Workers, progress: Progress) -> Non
         else:
             for cell, scores in zip(missing[name], result, strict=True):
                 assert cell.info
-                store_scores(cell.info, cell.rescored, scores)
-                cell.scores = scores
+                store_evaluation(cell.info, cell.rescored, scores)
+                cell.evaluation = scores
         progress("Scorings", done, len(missing))
 
 
@@ -167,4 +167,4 @@ def _score_task(
     device: torch.device,
     progress: Progress,
 ) -> list[Evaluation]:
-    return Run.restored(name, info, data, weights, device).score(changes, progress)
+    return Run.restored(name, info, data, weights, device).evaluate(changes, progress)

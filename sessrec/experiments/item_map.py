@@ -11,10 +11,10 @@ MOST_ITEMS = 600
 STEPS_ON_A_MAP = 50  # With their intents they fill it.
 
 
-def stretch_of(step: int) -> slice:
+def clicks_on_map(step: int) -> slice:
     """The clicks that share a map with this step, which counts from 1.
 
-    >>> stretch_of(50).start, stretch_of(51).start
+    >>> clicks_on_map(50).start, clicks_on_map(51).start
     (0, 50)
     """
     first = (step - 1) // STEPS_ON_A_MAP * STEPS_ON_A_MAP

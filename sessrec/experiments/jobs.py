@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from sessrec.errors import describe_error
-from sessrec.workspace.folders import home, writing
+from sessrec.workspace.folders import home, reporting_write_errors
 
 _VERBS = {
     "train": ("sessrec.api", "train"),
@@ -78,7 +78,7 @@ def start(title: str, verb: str, **arguments: Any) -> Job:
     job = Job(
         id=str(time.time_ns()), title=title, verb=verb, arguments=arguments, created=time.time()
     )
-    with writing("the job"):
+    with reporting_write_errors("the job"):
         job.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(job.folder.parent / "starting.lock"):
             for other in jobs(verb):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from sessrec.evaluation.metrics import HEADLINE, title
+from sessrec.evaluation.metrics import HEADLINE, metric_label
 from sessrec.evaluation.presenting import with_interval
 from sessrec.evaluation.results import COVERAGE
-from sessrec.experiments.results import Results, labels, where
+from sessrec.experiments.results import ReproductionResults, model_labels, rows_where
 from sessrec.models.registry import MODELS
 
 _ICM_BASELINES = [
@@ -25,7 +25,7 @@ _TSCIA_NEURAL = ["narm", "stamp", "csrm", "tscia-narm", "tscia-stamp"]
 _TSCIA_OTHERS = ["pop", "s-pop", "item-knn", "sknn", "gru4rec"]
 
 
-def all_tables(results: Results) -> dict[str, pd.DataFrame]:
+def all_tables(results: ReproductionResults) -> dict[str, pd.DataFrame]:
     return {
         **{f"accuracy-{dataset}": accuracy(results, dataset) for dataset in results.datasets},
         "icm-sr-table-2": icm_sr_table_2(results),
@@ -44,23 +44,23 @@ def default_of(model: str, setting: str) -> str:
     return str(getattr(MODELS[model].CONFIG(), setting)).lower()
 
 
-def published(results: Results, dataset: str) -> pd.DataFrame:
+def published(results: ReproductionResults, dataset: str) -> pd.DataFrame:
     """ICM-SR's Table 2 by model, if the dataset has the very counts of one of its two."""
     counts = {
         f"{part}_examples": results.datasets[dataset][part]["examples"]
         for part in ("train", "test")
     }
-    return where(pd.read_csv(Path(__file__).with_name("published.csv")), **counts).set_index(
+    return rows_where(pd.read_csv(Path(__file__).with_name("published.csv")), **counts).set_index(
         "model"
     )
 
 
-def accuracy(results: Results, dataset: str) -> pd.DataFrame:
+def accuracy(results: ReproductionResults, dataset: str) -> pd.DataFrame:
     rows = results.models(dataset).sort_values("recall@20", ascending=False)
     table = pd.DataFrame(
         {
-            "Model": labels(rows),
-            **{title(metric): with_interval(rows, metric) for metric in HEADLINE},
+            "Model": model_labels(rows),
+            **{metric_label(metric): with_interval(rows, metric) for metric in HEADLINE},
             "Coverage": (100 * rows[COVERAGE]).map("{:.1f}".format),
             "Training": rows["seconds"].map("{:,.0f} s".format),
         }
@@ -72,12 +72,14 @@ def accuracy(results: Results, dataset: str) -> pd.DataFrame:
     )
 
 
-def _side_by_side(results: Results, models: list[str], metrics: tuple[str, ...]) -> pd.DataFrame:
+def _side_by_side(
+    results: ReproductionResults, models: list[str], metrics: tuple[str, ...]
+) -> pd.DataFrame:
     columns = {}
     for dataset in results.datasets:
-        rows = where(results.models(dataset), recipe="fast").set_index("model").reindex(models)
+        rows = rows_where(results.models(dataset), recipe="fast").set_index("model").reindex(models)
         for metric in metrics:
-            columns[f"{dataset} {title(metric)}"] = (
+            columns[f"{dataset} {metric_label(metric)}"] = (
                 (100 * rows[metric])
                 .map("{:.2f}".format, na_action="ignore")
                 .astype(object)
@@ -86,22 +88,22 @@ def _side_by_side(results: Results, models: list[str], metrics: tuple[str, ...])
     return pd.DataFrame(columns).rename_axis("Model").reset_index()
 
 
-def icm_sr_table_2(results: Results) -> pd.DataFrame:
+def icm_sr_table_2(results: ReproductionResults) -> pd.DataFrame:
     """The two last rows stand for the paper's marks of significance."""
     table = _side_by_side(results, [*_ICM_BASELINES, "icm-sr-narm", "icm-sr"], HEADLINE)
     marks: dict[str, dict[str, str]] = {}
     for dataset in results.datasets:
         for metric in HEADLINE:
-            tests = where(results.differences, dataset=dataset, value="icm-sr", metric=metric)
+            tests = rows_where(results.differences, dataset=dataset, value="icm-sr", metric=metric)
             baselines = tests[tests["against"].isin(_ICM_BASELINES)].nsmallest(1, "difference")
             rivals = {
                 "the best baseline": baselines,
-                "icm-sr-narm": where(tests, against="icm-sr-narm"),
+                "icm-sr-narm": rows_where(tests, against="icm-sr-narm"),
             }
             for rival, rows in rivals.items():
                 label = f"icm-sr against {rival}"
-                marks.setdefault(label, {"Model": label})[f"{dataset} {title(metric)}"] = "".join(
-                    _verdicts(rows)
+                marks.setdefault(label, {"Model": label})[f"{dataset} {metric_label(metric)}"] = (
+                    "".join(_verdicts(rows))
                 )
     return pd.concat([table, pd.DataFrame(marks.values())], ignore_index=True)
 
@@ -113,24 +115,27 @@ def _verdicts(differences: pd.DataFrame) -> list[str]:
     ]
 
 
-def gain(results: Results, setting: str, off: str) -> pd.DataFrame:
+def gain(results: ReproductionResults, setting: str, off: str) -> pd.DataFrame:
     """Each model with its defaults, minus the same model trained with the setting off."""
-    rows = where(results.differences, setting=setting, method="retrained", against=off)
+    rows = rows_where(results.differences, setting=setting, method="retrained", against=off)
     rows = rows[rows["value"] == [default_of(model, setting) for model in rows["model"]]]
-    first = where(rows, metric=HEADLINE[0])
+    first = rows_where(rows, metric=HEADLINE[0])
     return pd.DataFrame(
         {
             "Dataset": first["dataset"],
             "Model": first["model"],
-            **{title(metric): _verdicts(where(rows, metric=metric)) for metric in HEADLINE},
+            **{
+                metric_label(metric): _verdicts(rows_where(rows, metric=metric))
+                for metric in HEADLINE
+            },
         }
     )
 
 
-def enough_neighbors(results: Results) -> pd.DataFrame:
+def enough_neighbors(results: ReproductionResults) -> pd.DataFrame:
     """For each curve over k, the smallest k that no larger one beats significantly in Recall@20."""
     found = []
-    tests = where(results.differences, setting="k", metric=HEADLINE[0])
+    tests = rows_where(results.differences, setting="k", metric=HEADLINE[0])
     for (dataset, model, method), curve in tests.groupby(
         ["dataset", "model", "method"], sort=False
     ):
@@ -139,8 +144,8 @@ def enough_neighbors(results: Results) -> pd.DataFrame:
         place = next(at for at, k in enumerate(ks) if k not in beaten)
         if len(ks) > 2:
             steps = [
-                where(curve, value=ks[place], against=ks[0]),
-                where(curve, value=ks[-1], against=ks[place]),
+                rows_where(curve, value=ks[place], against=ks[0]),
+                rows_where(curve, value=ks[-1], against=ks[place]),
             ]
             found.append(
                 [

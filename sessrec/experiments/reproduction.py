@@ -15,8 +15,8 @@ from sessrec.evaluation.exporting import export
 from sessrec.evaluation.metrics import HEADLINE
 from sessrec.evaluation.slices import SLICES
 from sessrec.experiments import paper_tables
-from sessrec.experiments.cells import Cell, fill
-from sessrec.experiments.results import MANIFEST, Results
+from sessrec.experiments.cells import Cell, complete_cells
+from sessrec.experiments.results import MANIFEST, ReproductionResults
 from sessrec.models.registry import MODELS
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import DATASETS
@@ -81,7 +81,7 @@ def reproduce(
     scheduler: str | None = None,
     device: str = "auto",
     progress: Progress = silent,
-) -> Results:
+) -> ReproductionResults:
     """Train and score what is missing, and write the data and the tables into `out`.
 
     `retrain_k` and `paper_recipe` name the datasets on which to run those slower experiments too.
@@ -97,7 +97,7 @@ def reproduce(
         for curve in _curves(dataset in retrain_k, dataset in paper_recipe)
     }
     cells = [cell for points in planned.values() for cell in points.values()]
-    fill(cells, device, scheduler, progress)
+    complete_cells(cells, device, scheduler, progress)
     failures = [f"{c.plan.model} on {c.plan.dataset}: {c.error}" for c in cells if c.error]
     if len(failures) == len(cells):
         raise SessrecError(f"Every experiment failed. The first: {failures[0]}")
@@ -107,7 +107,7 @@ def reproduce(
         for value, cell in points.items()
         for rows in _metrics(curve, value, cell)
     ]
-    results = Results(
+    results = ReproductionResults(
         pd.concat(metrics, ignore_index=True),
         pd.concat(_differences(planned), ignore_index=True),
         {
@@ -164,14 +164,14 @@ def _remove_earlier_tables(out: Path) -> None:
 
 
 def _metrics(curve: Curve, value: str, cell: Cell) -> Iterator[pd.DataFrame]:
-    if not (cell.scores and cell.info):
+    if not (cell.evaluation and cell.info):
         return
     about = {"dataset": cell.plan.dataset, **_labels(curve), "value": value}
     cost: dict[str, Any] = {"seconds": cell.info.seconds, "device": cell.info.device}
-    overall = cell.scores.summary().assign(**{} if curve.setting else cost)
+    overall = cell.evaluation.summary().assign(**{} if curve.setting else cost)
     yield pd.DataFrame({**about, "slice": "", "group": "", **overall})
     for by in SLICES if not curve.setting else ():
-        groups = cell.scores.summary(by, pooled=True)
+        groups = cell.evaluation.summary(by, pooled=True)
         kept = groups[[name for name in groups.columns if name.startswith(("examples", *HEADLINE))]]
         yield pd.DataFrame({**about, "slice": by, "group": groups[by], **kept})
 
@@ -183,10 +183,10 @@ def _labels(curve: Curve) -> dict[str, str]:
 def _differences(planned: dict[tuple[str, Curve], dict[str, Cell]]) -> Iterator[pd.DataFrame]:
     """Each curve's later points against its earlier ones, and two models against all others."""
     for (dataset, curve), points in planned.items():
-        scored = {value: cell.scores for value, cell in points.items() if cell.scores}
+        scored = {value: cell.evaluation for value, cell in points.items() if cell.evaluation}
         pairs = [(later, earlier) for earlier, later in itertools.combinations(scored, 2)]
         if scored and curve in map(Curve, _PAIRED_WITH_ALL):
-            rivals = {model: planned[dataset, Curve(model)][""].scores for model in MODELS}
+            rivals = {model: planned[dataset, Curve(model)][""].evaluation for model in MODELS}
             scored = {model: scores for model, scores in rivals.items() if scores}
             pairs = [(curve.model, rival) for rival in scored if rival != curve.model]
         if pairs:

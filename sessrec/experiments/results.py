@@ -16,7 +16,7 @@ _TEXTS = ["dataset", "model", "recipe", "setting", "method", "value", "against",
 
 
 @dataclass(frozen=True)
-class Results:
+class ReproductionResults:
     """A row with no `setting` is a model with its defaults. The others are points of curves."""
 
     metrics: pd.DataFrame
@@ -37,7 +37,7 @@ class Results:
             )
 
     @classmethod
-    def read(cls, folder: Path) -> "Results":
+    def read(cls, folder: Path) -> "ReproductionResults":
 
         def table(name: str) -> pd.DataFrame:
             texts = dict.fromkeys(_TEXTS, "str")
@@ -49,21 +49,21 @@ class Results:
 
     def models(self, dataset: str, by: str = "") -> pd.DataFrame:
         """Each model with its defaults: overall, or for each group of a slice."""
-        return where(self.metrics, dataset=dataset, setting="", slice=by)
+        return rows_where(self.metrics, dataset=dataset, setting="", slice=by)
 
     def curves(self, dataset: str, setting: str, method: str) -> pd.DataFrame:
-        return where(self.metrics, dataset=dataset, setting=setting, method=method)
+        return rows_where(self.metrics, dataset=dataset, setting=setting, method=method)
 
 
-def labels(rows: pd.DataFrame) -> "pd.Series[str]":
+def model_labels(rows: pd.DataFrame) -> "pd.Series[str]":
     """Each row's model, with what sets it apart from the default."""
     return rows["model"].mask(rows["recipe"] == "paper", rows["model"] + ", paper recipe, rolling")
 
 
-def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+def rows_where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
     return table[table[list(values)].eq(pd.Series(values)).all(axis=1)]
 
 
 @cache
-def recorded() -> Results:
-    return Results.read(RECORDED)
+def recorded() -> ReproductionResults:
+    return ReproductionResults.read(RECORDED)

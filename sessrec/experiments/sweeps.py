@@ -10,7 +10,7 @@ import pandas as pd
 from sessrec.errors import SessrecError
 from sessrec.evaluation.metrics import METRICS
 from sessrec.evaluation.results import COVERAGE
-from sessrec.experiments.cells import Cell, fill
+from sessrec.experiments.cells import Cell, complete_cells
 from sessrec.ingest.preparing import validation_split
 from sessrec.models.registry import model_class
 from sessrec.progress import Progress, silent
@@ -69,7 +69,7 @@ def sweep(
         for point in points
         for seed in seeds
     ]
-    fill(cells, device, scheduler, progress)
+    complete_cells(cells, device, scheduler, progress)
     method = f"rescored {', '.join(rescored)}" if rescored else "retrained"
     about = {"method": method, "scored_on": "validation" if validation else "test"}
     about |= {} if "index" in grid else {"index": "train"}
@@ -113,10 +113,10 @@ def _values(cell: Cell, keys: list[str]) -> dict[str, Any]:
 
 
 def _outcome(cell: Cell) -> dict[str, Any]:
-    if not (cell.scores and cell.info):
+    if not (cell.evaluation and cell.info):
         return {"status": "failed", "run": cell.run, "error": cell.error}
     status = "reused" if cell.is_reused else "done"
-    summary = {str(key): column[0] for key, column in cell.scores.summary().items()}
+    summary = {str(key): column[0] for key, column in cell.evaluation.summary().items()}
     if cell.info.config.for_scoring(cell.rescored).rolling:
         summary["index"] = "rolling"
     return {"status": status, "run": cell.run, "seconds": cell.info.seconds, **summary}

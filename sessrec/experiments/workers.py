@@ -32,14 +32,14 @@ class Failure(NamedTuple):
 
 
 Loader = Callable[[str], Dataset]
-Workers = Callable[[Iterable[Task]], Iterator[tuple[str, Any]]]
+TaskRunner = Callable[[Iterable[Task]], Iterator[tuple[str, Any]]]
 """Yields each task's title with its result or its `Failure`, as they finish."""
 
 
 @contextmanager
-def workers(
+def task_runner(
     scheduler: str | None, device: str, load: Loader, progress: Progress
-) -> Iterator[Workers]:
+) -> Iterator[TaskRunner]:
     if scheduler is None:
         chosen = choose_device(device)
 

@@ -15,7 +15,7 @@ from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Prefixes
 from sessrec.errors import SessrecError
 from sessrec.inference.lists import ListOptions
-from sessrec.inference.ranking import MISS, ranks_in
+from sessrec.inference.ranking import MISS, ranks_from_prediction
 from sessrec.modeling.config import Config
 from sessrec.modeling.evidence import Evidence
 from sessrec.modeling.prediction import Prediction, by_popularity
@@ -116,7 +116,7 @@ class Answer:
 
     def rank_of(self, item: str) -> int | None:
         """The item's place in the whole catalog, or None if the model cannot recommend it."""
-        rank = ranks_in(self._prediction, self._dataset.items.numbers([item]))[0]
+        rank = ranks_from_prediction(self._prediction, self._dataset.items.numbers([item]))[0]
         return None if rank == MISS else int(rank)
 
     @cached_once

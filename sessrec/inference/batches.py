@@ -18,7 +18,7 @@ _NEIGHBORS_PER_LOOKUP = 2**22
 
 
 @torch.inference_mode()
-def in_batches(
+def for_each_batch(
     model: Recommender[Any, Any],
     prefixes: Prefixes,
     settings: Config,

@@ -9,7 +9,7 @@ import pandas as pd
 from sessrec.data.arrays import Floats, Ints, offsets_of
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Prefixes
-from sessrec.inference.batches import in_batches
+from sessrec.inference.batches import for_each_batch
 from sessrec.inference.lists import ListOptions
 from sessrec.modeling.config import Config
 from sessrec.modeling.prediction import Prediction, by_popularity
@@ -43,7 +43,7 @@ def recommend_all(
     if len(unknown := np.flatnonzero(prefixes.starts == prefixes.stops)):
         enter(unknown[:1], by_popularity(trained_on.items.train_clicks))
         items[unknown], scores[unknown], notes[unknown] = items[unknown[0]], scores[unknown[0]], 1
-    in_batches(
+    for_each_batch(
         model,
         prefixes,
         settings,

@@ -25,7 +25,7 @@ class ListOptions:
     """What a list may hold."""
 
     top: int = 20
-    is_barred: Flags | None = None  # [items]
+    is_excluded: Flags | None = None  # [items]
     exclude_seen: bool = False
 
     def __post_init__(self) -> None:
@@ -34,11 +34,11 @@ class ListOptions:
 
     def lists(self, prediction: Prediction, prefixes: Prefixes) -> tuple[Ints, Float32s]:
         """[queries, top] items and their scores. Barred items come last, with a score of -inf."""
-        if self.is_barred is None and not self.exclude_seen:
+        if self.is_excluded is None and not self.exclude_seen:
             return top_lists(prediction, self.top)
         scores = prediction.scores.clone()
-        if self.is_barred is not None:
-            scores.T[to_device(np.flatnonzero(self.is_barred), scores.device)] = -np.inf
+        if self.is_excluded is not None:
+            scores.T[to_device(np.flatnonzero(self.is_excluded), scores.device)] = -np.inf
         if self.exclude_seen:
             scores[tuple(to_device(index, scores.device) for index in prefixes.clicks())] = -np.inf
         return _best_of(scores, self.top)

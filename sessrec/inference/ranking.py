@@ -14,7 +14,7 @@ MISS = np.iinfo(np.int64).max
 """The rank of a target that the model cannot recommend."""
 
 
-def ranks_of(scores: Tensor, targets: Ints, threshold: float = -np.inf) -> Ints:
+def ranks_from_scores(scores: Tensor, targets: Ints, threshold: float = -np.inf) -> Ints:
     """Each target's place in its row of [queries, items] scores, from 1."""
     count = _count_ahead_on_cpu if scores.device.type == "cpu" else _count_ahead
     columns = np.minimum(targets, scores.shape[1] - 1)
@@ -55,10 +55,10 @@ def _count_by_item(scores: Float32s, own: Float32s, targets: Int32s) -> tuple[In
     return ahead, broken
 
 
-def ranks_in(prediction: Prediction, targets: Ints) -> Ints:
+def ranks_from_prediction(prediction: Prediction, targets: Ints) -> Ints:
     """Each query's target's place among all items, from 1."""
     if prediction.shortlist is None:
-        return ranks_of(prediction.scores, targets, prediction.threshold)
+        return ranks_from_scores(prediction.scores, targets, prediction.threshold)
     items, scores, upper_bound = read_shortlist(prediction.shortlist)
     own = np.where(items == targets[:, None], scores, -np.inf).max(1, keepdims=True)
     ranks: Ints = 1 + np.where(items < targets[:, None], scores >= own, scores > own).sum(1)
@@ -67,7 +67,7 @@ def ranks_in(prediction: Prediction, targets: Ints) -> Ints:
         unsettled := np.flatnonzero((own <= upper_bound) & (upper_bound > prediction.threshold))
     ):
         rows = to_device(unsettled, prediction.shortlist.items.device)
-        ranks[unsettled] = ranks_of(
+        ranks[unsettled] = ranks_from_scores(
             prediction.score_rows(rows), targets[unsettled], prediction.threshold
         )
     return ranks

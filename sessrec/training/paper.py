@@ -44,7 +44,7 @@ def fit_paper(model: Model, sessions: Sessions, context: FitContext) -> None:
 
 def _recall(ranks: Ints) -> float:
     """Recall@20, with ties broken by MRR: on a small catalog, recall is soon perfect."""
-    means = metrics.overall(ranks)
+    means = metrics.mean_metrics(ranks)
     return means["recall@20"] + means["mrr@20"] / (len(ranks) + 1)
 
 

@@ -108,7 +108,10 @@ class Trainer:
             epoch(number)
             if validation_ranks:
                 ranks = validation_ranks()
-                self.history[-1] |= {"validation": metrics.overall(ranks), "merit": metric(ranks)}
+                self.history[-1] |= {
+                    "validation": metrics.mean_metrics(ranks),
+                    "merit": metric(ranks),
+                }
                 if metric(ranks) > best:
                     self._best_weights = copy.deepcopy(self.model.state_dict())
 

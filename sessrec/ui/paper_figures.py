@@ -8,7 +8,7 @@ from plotly.io import templates
 from plotly.offline import get_plotlyjs
 
 from sessrec.evaluation.metrics import HEADLINE
-from sessrec.experiments.results import Results
+from sessrec.experiments.results import ReproductionResults
 from sessrec.ui.charts import results as charts
 from sessrec.ui.recorded import Recorded
 
@@ -16,7 +16,7 @@ _ICM_SR = ["icm-sr", "icm-sr-narm", "sr-gnn", "csrm"]
 _TSCIA = ["tscia-narm", "tscia-stamp"]
 
 
-def write_figures(results: Results, folder: Path) -> None:
+def write_figures(results: ReproductionResults, folder: Path) -> None:
     pages: dict[str, list[str]] = {
         "icm-sr-figure-2": [],
         "tscia-figure-4": [],

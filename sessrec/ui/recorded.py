@@ -7,7 +7,7 @@ import pandas as pd
 from sessrec.evaluation.metrics import HEADLINE
 from sessrec.experiments import results
 from sessrec.experiments.paper_tables import default_of
-from sessrec.experiments.results import Results, where
+from sessrec.experiments.results import ReproductionResults, rows_where
 
 
 class Recorded:
@@ -15,7 +15,7 @@ class Recorded:
 
     metrics: Sequence[str] = HEADLINE
 
-    def __init__(self, results: Results, dataset: str) -> None:
+    def __init__(self, results: ReproductionResults, dataset: str) -> None:
         self._results, self.dataset = results, dataset
         self.offered: list[str] = _labeled(results.models(dataset))["label"].tolist()
 
@@ -34,11 +34,11 @@ class Recorded:
         return rows.assign(group=rows["value"], is_own=rows["value"] == own)
 
     def against(self, best: str, labels: list[str], metric: str) -> pd.DataFrame:
-        return where(
+        return rows_where(
             self._results.differences, dataset=self.dataset, setting="", value=best, metric=metric
         )
 
 
 def _labeled(rows: pd.DataFrame, wanted: list[str] | None = None) -> pd.DataFrame:
-    rows = rows.assign(label=results.labels(rows))
+    rows = rows.assign(label=results.model_labels(rows))
     return rows if wanted is None else rows[rows["label"].isin(wanted)]

@@ -10,14 +10,14 @@ from sessrec.errors import SessrecError
 from sessrec.evaluation.comparing import paired_differences
 from sessrec.evaluation.results import Evaluation
 from sessrec.ui import access, state, text
+from sessrec.workspace.evaluations import evaluate_and_store, evaluation_key, stored_evaluation
 from sessrec.workspace.run_info import Changes, read_run_info
-from sessrec.workspace.scores import scores_key, scores_of, stored_scores
 
 _scoring = Lock()  # One run at a time: it takes every core.
 
 
 def _identity(run: str, changes: Changes) -> str:
-    return scores_key(read_run_info(run), changes)
+    return evaluation_key(read_run_info(run), changes)
 
 
 @st.cache_resource(max_entries=100, show_spinner=False)
@@ -29,7 +29,7 @@ def _shelf(identity: str) -> dict[str, Any]:
 def scores(run: str, changes: Changes) -> Evaluation:
     shelf = _shelf(_identity(run, changes))
     if "scores" not in shelf:
-        if stored := stored_scores(read_run_info(run), changes):
+        if stored := stored_evaluation(read_run_info(run), changes):
             shelf["scores"] = stored
         else:
             _score(run, changes, shelf)
@@ -56,7 +56,7 @@ def _score(run: str, changes: Changes, shelf: dict[str, Any]) -> None:
             place.progress(shown, label)  # Drawing is where Streamlit lets a visitor leave.
         try:
             if "scores" not in shelf:
-                shelf["scores"] = scores_of(state.open_run(run), [changes], report)[0]
+                shelf["scores"] = evaluate_and_store(state.open_run(run), [changes], report)[0]
         finally:
             _scoring.release()
     finally:

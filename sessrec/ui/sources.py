@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from sessrec.errors import SessrecError
-from sessrec.evaluation.metrics import METRICS, title
+from sessrec.evaluation.metrics import METRICS, metric_label
 from sessrec.experiments import ablations
 from sessrec.experiments.results import recorded
 from sessrec.ui import frame, linked, pickers, queries, scored, state, terms, text, url
@@ -50,7 +50,7 @@ class Stored:
 
     def points(
         self, runs: list[str], setting: str, method: str
-    ) -> dict[str, list[ablations.Point]]:
+    ) -> dict[str, list[ablations.CurvePoint]]:
         able = [run for run in runs if method in ablations.methods(read_run_info(run), setting)]
         return {run: ablations.points(run, setting, method) for run in able}
 
@@ -66,7 +66,7 @@ class Stored:
             for run, points in self.points(runs, setting, method).items()
             for info in [read_run_info(run)]
             for point in points
-            if point.run and point.is_scored
+            if point.run and point.is_evaluated
         ]
         return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame()
 
@@ -88,7 +88,12 @@ def pick(
             "Runs", source.offered, key, first or source.offered, help=terms.RUN
         )
         metric = linked.choice(
-            "Metric", source.metrics, "metric", "mrr@20", format_func=title, help=terms.METRIC
+            "Metric",
+            source.metrics,
+            "metric",
+            "mrr@20",
+            format_func=metric_label,
+            help=terms.METRIC,
         )
     if not chosen:
         url.publish()  # Now, because a page that stops here never gets to it.

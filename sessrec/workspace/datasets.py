@@ -11,7 +11,7 @@ from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Sessions
 from sessrec.data.vocabulary import Vocabulary
 from sessrec.workspace.folders import DATASETS
-from sessrec.workspace.manifests import read_manifest, reading, write_manifest
+from sessrec.workspace.manifests import read_manifest, reporting_damage, write_manifest
 
 _CATALOG = "catalog.parquet"
 
@@ -45,7 +45,7 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
 
 def read_dataset(folder: Path, verify: bool = True) -> Dataset:
     manifest = read_manifest(folder, "dataset", verify)
-    with reading(folder):
+    with reporting_damage(folder):
         items, clicks, sessions = (
             pd.read_parquet(folder / f"{name}.parquet") for name in ("items", "clicks", "sessions")
         )

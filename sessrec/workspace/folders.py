@@ -38,7 +38,7 @@ def is_name(name: str) -> bool:
 
 
 @contextmanager
-def writing(what: str) -> Iterator[None]:
+def reporting_write_errors(what: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -51,7 +51,7 @@ def writing(what: str) -> Iterator[None]:
 @contextmanager
 def locked(what: str) -> Iterator[None]:
     """Wait for other processes and threads to finish writing it. A killed one holds no lock."""
-    with writing(f"the {what}"):
+    with reporting_write_errors(f"the {what}"):
         home().mkdir(parents=True, exist_ok=True)
         with FileLock(home() / f".{what}.lock", is_singleton=True):  # So that it can be nested.
             yield

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sessrec.errors import SessrecError
 from sessrec.workspace.folders import DATASETS, RUNS, FolderStore
-from sessrec.workspace.manifests import read_manifest, reading
+from sessrec.workspace.manifests import read_manifest, reporting_damage
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def contents() -> Contents:
         for folder in shelf.folders():
             try:
                 shelf.check_name(folder.name)
-                with reading(folder):
+                with reporting_damage(folder):
                     manifest = read_manifest(folder, shelf.kind)
                     if shelf is RUNS and "checksum" not in manifest:
                         _check_settings(folder.name)

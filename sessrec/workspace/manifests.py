@@ -33,7 +33,7 @@ def write_manifest(folder: Path, kind: str, content: dict[str, Any]) -> None:
 
 def read_manifest(folder: Path, kind: str, verify: bool = True) -> dict[str, Any]:
     """It checks the manifest, the files' sizes and, to `verify`, their contents."""
-    with reading(folder):
+    with reporting_damage(folder):
         manifest: dict[str, Any] = json.loads((folder / f"{kind}.json").read_bytes())
         if manifest["format"] > FORMAT:
             raise SessrecError(
@@ -92,7 +92,7 @@ def _kept_digest(path: Path, version: tuple[int, ...]) -> str:
 
 
 @contextmanager
-def reading(folder: Path, *also: type[Exception]) -> Iterator[None]:
+def reporting_damage(folder: Path, *also: type[Exception]) -> Iterator[None]:
     """Report a missing, cut or foreign file as damage to its folder."""
     signs: tuple[type[Exception], ...] = (OSError, ValueError, KeyError, TypeError, *also)
     try:

@@ -32,7 +32,7 @@ class Plan:
     seed: int = 0
 
     @classmethod
-    def of(cls, info: RunInfo, changes: Mapping[str, Any]) -> "Plan":
+    def from_run(cls, info: RunInfo, changes: Mapping[str, Any]) -> "Plan":
         """The plan that gave a run, with some settings changed."""
         defaults = type(info.config).create(info.recipe, {}).model_dump()
         own = {

@@ -15,7 +15,7 @@ from sessrec.modeling.config import Config
 from sessrec.models.discovery import VARIABLE
 from sessrec.models.registry import find_model, model_class, plugin_problems
 from sessrec.workspace.folders import DATASETS, RUNS
-from sessrec.workspace.manifests import WEIGHTS, reading
+from sessrec.workspace.manifests import WEIGHTS, reporting_damage
 from sessrec.workspace.model_code import code_digest
 
 Changes = Mapping[str, Any]
@@ -79,7 +79,7 @@ class RunInfo(BaseModel):
 
 
 def read_run_info(name: str) -> RunInfo:
-    with reading(folder := RUNS.existing(name)):
+    with reporting_damage(folder := RUNS.existing(name)):
         manifest = RUNS.manifest(name)
         weights_hash = manifest["files"][WEIGHTS]["sha256"]
         info = RunInfo.model_validate({**manifest, "weights_hash": weights_hash})

@@ -29,7 +29,7 @@ from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import read_dataset, write_dataset
 from sessrec.workspace.folders import RUNS
-from sessrec.workspace.manifests import WEIGHTS, reading, write_manifest
+from sessrec.workspace.manifests import WEIGHTS, reporting_damage, write_manifest
 from sessrec.workspace.run_info import Changes, RunInfo, original_dataset, read_run_info
 
 
@@ -94,7 +94,7 @@ class Run:
             self.model(settings), self.test_examples, settings, ks, progress, listed
         )
 
-    def score(self, changes: Sequence[Changes], progress: Progress = silent) -> list[Evaluation]:
+    def evaluate(self, changes: Sequence[Changes], progress: Progress = silent) -> list[Evaluation]:
         """Scores under each change. Those that differ only in k share one search."""
         wanted = [self.config.for_scoring(change) for change in changes]
         found: dict[Config, Evaluation] = {}
@@ -172,7 +172,7 @@ class Run:
     def restored(
         cls, name: str, info: RunInfo, dataset: Dataset, weights: bytes, device: torch.device
     ) -> "Run":
-        with reading(RUNS.root / name, safetensors.SafetensorError, RuntimeError):
+        with reporting_damage(RUNS.root / name, safetensors.SafetensorError, RuntimeError):
             with SkipInitialization():
                 model = model_class(info.model)(info.config, dataset.items.known, dataset.timed)
             model.import_weights(safetensors.torch.load(weights))
@@ -194,7 +194,7 @@ def write_run(name: str, info: RunInfo, weights: bytes, dataset: Dataset) -> Non
 def read_weights(name: str) -> bytes:
     """Of a run whose every file is as it was written."""
     RUNS.manifest(name)
-    with reading(folder := RUNS.existing(name)):
+    with reporting_damage(folder := RUNS.existing(name)):
         return (folder / WEIGHTS).read_bytes()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sessrec.workspace.folders import home, writing
+from sessrec.workspace.folders import home, reporting_write_errors
 
 
 def root() -> Path:
@@ -19,7 +19,7 @@ def claimed(identity: str, code: str) -> Iterator[Path | None]:
     """A folder for the passes of a plan; None if the very same plan is being trained elsewhere."""
     folder, passes = root() / f"{identity[:16]}-{code[:16]}", None  # Other code starts afresh.
     with ExitStack() as stack:
-        with writing("the training's state"), suppress(Timeout):
+        with reporting_write_errors("the training's state"), suppress(Timeout):
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / "lock", timeout=0))
             passes = folder / "passes"

@@ -12,7 +12,7 @@ import pytest
 import sessrec
 from sessrec.evaluation.metrics import METRICS
 from sessrec.evaluation.presenting import with_interval
-from sessrec.experiments.results import Results
+from sessrec.experiments.results import ReproductionResults
 from sessrec.models.registry import MODELS
 from sessrec.workspace.plans import Plan
 from sessrec.workspace.runs import Run
@@ -92,7 +92,7 @@ def test_reproduce_writes_every_table_and_figure_and_then_trains_nothing(cli, mo
     files = cli(command)["files"]
     wanted = ["icm-sr-table-2.tex", "tscia-table-2.md", "tscia-table-3.md", "icm-sr-figure-2.html"]
     assert {*wanted, "tscia-figure-4.html", "tscia-figure-5.html"} < set(files)
-    results = Results.read(Path("reproduction"))
+    results = ReproductionResults.read(Path("reproduction"))
     rows = results.models("shop")
     assert rows["model"].tolist() == [*MODELS, "icm-sr"]
     narm = sessrec.evaluate("shop-narm-epochs=1-dim=8")["mrr@10"].item()
@@ -103,7 +103,7 @@ def test_reproduce_writes_every_table_and_figure_and_then_trains_nothing(cli, mo
     gain = with_interval(sessrec.compare(*names), "difference", signed=True)[1]
     assert gain in Path("reproduction/gain-from-time.md").read_text()
     monkeypatch.delattr(Plan, "train")
-    monkeypatch.delattr(Run, "score")
+    monkeypatch.delattr(Run, "evaluate")
     assert cli(command)["files"] == files
 
 

@@ -14,7 +14,7 @@ from scipy import stats
 
 import sessrec
 from sessrec.evaluation.comparing import paired_differences
-from sessrec.evaluation.exporting import save
+from sessrec.evaluation.exporting import save_table
 from sessrec.evaluation.intervals import group_means
 from sessrec.evaluation.metrics import METRICS
 from sessrec.evaluation.results import Evaluation
@@ -220,12 +220,12 @@ def test_exports_show_gaps_as_blanks_and_may_be_empty(format):
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_a_table_that_does_not_fit_leaves_the_folder_as_it_was(tmp_path, name):
     resource = pytest.importorskip("resource")
-    save(pd.DataFrame({"a": [1]}), path := tmp_path / name)
+    save_table(pd.DataFrame({"a": [1]}), path := tmp_path / name)
     before, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
     try:
         with pytest.raises(sessrec.SessrecError, match=f"Cannot write .*{name}.*Free some space"):
-            save(pd.DataFrame({"a": np.arange(9999) / 7}), path)
+            save_table(pd.DataFrame({"a": np.arange(9999) / 7}), path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before

@@ -126,7 +126,7 @@ def test_workers_with_many_threads_each_get_a_task():
     options = {"processes": False, "host": "127.0.0.1", "dashboard_address": None}
     with (
         LocalCluster(n_workers=2, threads_per_worker=4, protocol="tcp://", **options) as cluster,
-        workers.workers(cluster.scheduler_address, "cpu", load_dataset, print) as run,
+        workers.task_runner(cluster.scheduler_address, "cpu", load_dataset, print) as run,
     ):
         assert len({address for _, address in run(tasks)}) == 2
 

@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pack_sequence
 
 from sessrec.data.sessions import Prefixes
 from sessrec.inference.lists import top_lists
-from sessrec.inference.ranking import MISS, ranks_in
+from sessrec.inference.ranking import MISS, ranks_from_prediction
 from sessrec.modeling.fast_ops.dropout import dropout
 from sessrec.modeling.fast_ops.gru import gru_states, plain_gru_states
 from sessrec.modeling.fast_ops.products import dot_products
@@ -154,7 +154,7 @@ def test_a_few_votes_in_a_large_catalog_rank_as_a_full_sort(seed, count):
     assert prediction.shortlist
     order = np.argsort(-votes, kind="stable")
     assert top_lists(prediction, count)[0].tolist() == order[:, :count].tolist()
-    assert ranks_in(prediction, targets).tolist() == [
+    assert ranks_from_prediction(prediction, targets).tolist() == [
         own.tolist().index(target) + 1 if target < 500 and row[target] else MISS
         for own, row, target in zip(order, votes, targets, strict=True)
     ]

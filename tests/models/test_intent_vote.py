@@ -6,7 +6,7 @@ import torch
 
 import sessrec
 from sessrec.inference.lists import top_lists
-from sessrec.inference.ranking import ranks_in, ranks_of
+from sessrec.inference.ranking import ranks_from_prediction, ranks_from_scores
 from sessrec.ingest.loading import load_log
 from sessrec.models.intent_vote import rare_items
 from sessrec.models.intent_vote.features import COLUMNS
@@ -75,7 +75,8 @@ def test_the_shortlist_gives_the_ranks_of_the_whole_catalog(data, model):
     for item in range(data.items.known + 1):
         targets = np.full(len(prefixes), item)
         np.testing.assert_array_equal(
-            ranks_in(prediction, targets), ranks_of(prediction.scores, targets)
+            ranks_from_prediction(prediction, targets),
+            ranks_from_scores(prediction.scores, targets),
         )
     for count in (1, 3, 30):
         expected = prediction.scores[0].argsort(descending=True, stable=True)[:count]

@@ -15,7 +15,7 @@ from filelock import FileLock
 from playwright.sync_api import expect
 
 import sessrec
-from sessrec.evaluation.metrics import title
+from sessrec.evaluation.metrics import metric_label
 from sessrec.experiments import jobs
 from sessrec.experiments.demo import DEMO_RUNS
 from sessrec.models.registry import MODELS
@@ -156,7 +156,7 @@ def ablations(tab, view):
     return {
         "Dataset": "demo",
         "Runs": PLOTTED,
-        "Metric": title(view.metric),
+        "Metric": metric_label(view.metric),
         "Vary": "Neighbors (k)",
         "Method": "retrained",
     }
@@ -172,7 +172,7 @@ def compare(tab, view):
     return {
         "Dataset": "demo",
         "Runs": runs,
-        "Metric": title(view.metric),
+        "Metric": metric_label(view.metric),
         "Slice": "Session length",
         "This run hits": TSCIA,
         "and this run misses": ICM,
@@ -238,7 +238,7 @@ def change(tab, page, view):
         choose(tab, "Run", view.run)
     elif page == "Compare":
         view = view._replace(metric="recall@10" if view.metric == "mrr@20" else "mrr@20")
-        choose(tab, "Metric", title(view.metric))
+        choose(tab, "Metric", metric_label(view.metric))
     elif page == "Data":
         view = view._replace(data="third" if view.data == "demo" else "demo")
         choose(tab, "Dataset", view.data)

@@ -83,7 +83,7 @@ def test_runs_that_nobody_shows_are_let_go_and_none_is_open_twice():
 
 def test_a_crowd_scores_a_run_once(monkeypatch):
     logs.trained(LOG, "sknn")
-    score, calls, together = Run.score, [], threading.Barrier(8)
+    score, calls, together = Run.evaluate, [], threading.Barrier(8)
 
     def counted(run, changes, progress):
         calls.extend(changes)
@@ -93,7 +93,7 @@ def test_a_crowd_scores_a_run_once(monkeypatch):
         together.wait()
         return scored.scores("run", {"k": 3}).ranks.tolist()
 
-    monkeypatch.setattr(Run, "score", counted)
+    monkeypatch.setattr(Run, "evaluate", counted)
     with ThreadPoolExecutor(8) as pool:
         found = list(pool.map(visit, range(8)))
     assert calls == [{"k": 3}]

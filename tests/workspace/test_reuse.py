@@ -14,8 +14,8 @@ import sessrec
 from sessrec.experiments import ablations, cells, reproduction
 from sessrec.models.registry import MODELS
 from sessrec.workspace import model_code
+from sessrec.workspace.evaluations import stored_evaluation
 from sessrec.workspace.run_info import read_run_info
-from sessrec.workspace.scores import stored_scores
 from tests import logs
 
 PACKAGE = Path(sessrec.__file__).parent
@@ -152,10 +152,10 @@ def test_no_damage_to_a_score_file_changes_a_figure(home):
     info = logs.trained(LOG, "sknn").info
     sessrec.evaluate("run")
     (path,) = (home / "scores").iterdir()
-    whole, right = path.read_bytes(), stored_scores(info, {})
+    whole, right = path.read_bytes(), stored_evaluation(info, {})
     for at in range(0, len(whole), 13):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
-        if found := stored_scores(info, {}):
+        if found := stored_evaluation(info, {}):
             assert found.table().equals(right.table()) and found.coverage == right.coverage
 
     path.write_bytes(whole)

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from sessrec.evaluation.metrics import title
+from sessrec.evaluation.metrics import metric_label
 from sessrec.ui import text
 from sessrec.ui.charts.base import BLUE, GRAY, ORANGE, Style, axis, figure, styles
 
@@ -78,7 +78,7 @@ def curves(
         )
     layout: dict[str, Any] = {
         "xaxis": axis(across, type="category", categoryarray=order, anchor="y2" if counts else "y"),
-        "yaxis": axis(f"{title(metric)} in %", domain=[0.26 * counts, 1]),
+        "yaxis": axis(f"{metric_label(metric)} in %", domain=[0.26 * counts, 1]),
     }
     if counts:
         sizes = rows.drop_duplicates("group")
@@ -119,7 +119,7 @@ def dots(rows: pd.DataFrame, metric: str, across: str, order: list[str]) -> go.F
         scattermode="group",
         scattergap=0.5,
         xaxis=axis(across, type="category", categoryarray=order),
-        yaxis=axis(f"{title(metric)} in %", range=_span(rows, metric, 0.08, 0.08)),
+        yaxis=axis(f"{metric_label(metric)} in %", range=_span(rows, metric, 0.08, 0.08)),
     )
 
 
@@ -159,7 +159,7 @@ def leaderboard(rows: pd.DataFrame, metric: str) -> go.Figure:
         90 + 28 * len(rows),
         showlegend=False,
         xaxis=axis(
-            f"{title(metric)} in %, with its 95% interval",
+            f"{metric_label(metric)} in %, with its 95% interval",
             range=_span(rows, metric, 0.03, 0.1),
             showgrid=True,
         ),

@@ -23,7 +23,7 @@ def watch_sweeps() -> None:
 
 def offer_sweep(source: Stored, runs: list[str], setting: str, method: str) -> None:
     points = source.points(runs, setting, method)
-    missing = sum(not point.is_scored for own in points.values() for point in own)
+    missing = sum(not point.is_evaluated for own in points.values() for point in own)
     arguments = {
         "runs": list(points),
         "setting": setting,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sessrec import __version__
 from sessrec.errors import SessrecError
-from sessrec.evaluation.exporting import save
+from sessrec.evaluation.exporting import save_table
 from sessrec.evaluation.results import Evaluation
 from sessrec.progress import Progress, silent
 from sessrec.workspace.folders import home
@@ -19,7 +19,7 @@ from sessrec.workspace.run_info import Changes, RunInfo
 from sessrec.workspace.runs import Run
 
 
-def scores_key(info: RunInfo, changes: Changes) -> str:
+def evaluation_key(info: RunInfo, changes: Changes) -> str:
     """A digest of all that the scores depend on. The run's name, which another may take, is not."""
     settings = info.config.for_scoring(changes).model_dump()
     run = [info.created.isoformat(), info.data_hash, info.model, info.weights_hash]
@@ -28,7 +28,7 @@ def scores_key(info: RunInfo, changes: Changes) -> str:
 
 
 def _path(info: RunInfo, changes: Changes) -> Path:
-    return home() / "scores" / f"{scores_key(info, changes)}.parquet"
+    return home() / "scores" / f"{evaluation_key(info, changes)}.parquet"
 
 
 def _checksum(path: Path, scores: Evaluation) -> str:
@@ -39,11 +39,11 @@ def _checksum(path: Path, scores: Evaluation) -> str:
     return hashlib.sha256(repr(about).encode() + rows.tobytes()).hexdigest()
 
 
-def are_stored(info: RunInfo, changes: Changes) -> bool:
+def has_stored_evaluation(info: RunInfo, changes: Changes) -> bool:
     return _path(info, changes).exists()
 
 
-def stored_scores(info: RunInfo, changes: Changes) -> Evaluation | None:
+def stored_evaluation(info: RunInfo, changes: Changes) -> Evaluation | None:
     """None if there are none, or if their file is not as it was written."""
     path = _path(info, changes)
     try:
@@ -56,7 +56,7 @@ def stored_scores(info: RunInfo, changes: Changes) -> Evaluation | None:
         return None
 
 
-def store_scores(info: RunInfo, changes: Changes, scores: Evaluation) -> None:
+def store_evaluation(info: RunInfo, changes: Changes, scores: Evaluation) -> None:
     path, table = _path(info, changes), scores.examples.assign(rank=scores.ranks)
     table.attrs = {
         "coverage": scores.coverage,
@@ -65,20 +65,20 @@ def store_scores(info: RunInfo, changes: Changes, scores: Evaluation) -> None:
     }
     with suppress(OSError, SessrecError):  # A full or read-only workspace can still be scored.
         path.parent.mkdir(exist_ok=True)
-        save(table, path)
+        save_table(table, path)
 
 
-def scores_of(
+def evaluate_and_store(
     run: Run, changes: Sequence[Changes], progress: Progress = silent
 ) -> list[Evaluation]:
     """The run's scores under each change of settings, computed only where they are not stored."""
     # A program may have changed the weights since it opened the run.
     info = run.info.model_copy(update={"weights_hash": hashlib.sha256(run.weights()).hexdigest()})
-    found = {at: stored_scores(info, change) for at, change in enumerate(changes)}
+    found = {at: stored_evaluation(info, change) for at, change in enumerate(changes)}
     missing = [at for at, scores in found.items() if scores is None]
     for at, scores in zip(
-        missing, run.score([changes[at] for at in missing], progress), strict=True
+        missing, run.evaluate([changes[at] for at in missing], progress), strict=True
     ):
-        store_scores(info, changes[at], scores)
+        store_evaluation(info, changes[at], scores)
         found[at] = scores
     return [scores for scores in found.values() if scores]
