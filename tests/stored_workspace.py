@@ -31,7 +31,7 @@ def main():
     for model in MODELS:
         settings = {"dim": 16 if model == "gru4rec" else 8} if logs.is_neural(model) else {}
         sessrec.train("shop", name=model, model=model, settings=settings, device="cpu")
-    later = logs.frame([(2 * logs.START, ["i3", "i4", "i6", "new"])]).assign(session_id="later")
+    later = logs.frame([(logs.START + 10**6, ["i3", "i4", "i6", "new"])]).assign(session_id="later")
     sessrec.extend("intent-vote", later, name="extended")
     lines = (f" {json.dumps(name)}: {json.dumps(answers(name))}" for name in RUNS.names())
     (home() / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

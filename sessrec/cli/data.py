@@ -14,44 +14,19 @@ _PRESETS = (
 )
 
 
-def _filter(help: str) -> Any:
-    return typer.Option(help=help, rich_help_panel="Filters and the split")
-
-
-@logs.reads_logs
+@logs.imports_logs
 def import_log(
     files: logs.Files,
     name: Annotated[str, typer.Option(help="What to call the dataset.")],
     preset: Annotated[str | None, typer.Option(help=_PRESETS)] = None,
     catalog: logs.Catalog = None,
-    test_days: Annotated[
-        float | None,
-        _filter("Test on the last N days; default: the latest tenth, or a busy week."),
-    ] = None,
-    min_item_count: Annotated[
-        int | None, _filter("Drop items with fewer clicks than this in training.")
-    ] = None,
-    min_session_length: Annotated[int | None, _filter("Drop shorter sessions; default: 2.")] = None,
-    max_session_length: Annotated[
-        int | None, _filter("Drop longer sessions, such as robots'.")
-    ] = None,
     as_json: Json = False,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Import a click log into the workspace."""
     from sessrec.workspace import importing
 
-    dataset = importing.import_log(
-        files,
-        name=name,
-        catalog=catalog,
-        preset=preset,
-        test_days=test_days,
-        min_item_count=min_item_count,
-        min_session_length=min_session_length,
-        max_session_length=max_session_length,
-        **reading,
-    )
+    dataset = importing.import_log(files, name=name, catalog=catalog, preset=preset, **options)
     _report_import(name, dataset.summary(), as_json)
 
 

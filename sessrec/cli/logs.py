@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from sessrec.ingest.options import Filters, Option, Reading, options_of
 
 Files = Annotated[
     list[Path], typer.Argument(help="CSV, TSV, Parquet, JSON Lines or Excel, or a folder of them.")
@@ -13,42 +15,38 @@ Files = Annotated[
 Catalog = Annotated[
     Path | None, typer.Option(help="A table of item_id with name, category or both.")
 ]
+Command = Callable[..., None]
 
-_READING = {
-    "session": ("COL", "The column of session ids, if it is not recognized."),
-    "user": ("COL", "A column of users, whose clicks --gap cuts into sessions."),
-    "gap": ("30m", "The idle time that ends a session; for users, 30m."),
-    "item": ("COL", "The column of item ids."),
-    "time": ("COL", "The column of times; '' for none."),
-    "order": ("COL", "The column of each click's place in its session; '' for none."),
-    "split": ("COL", "The column of 'train' or 'test'; '' for none."),
-    "event": ("COL", "The column of event types; '' for none."),
-    "events": ("view,click", "The event types that are clicks."),
-    "time_format": (
-        "FORMAT",
-        "day-first, month-first, s, ms, excel, or a pattern such as '%d/%m/%Y'.",
-    ),
-    "encoding": ("NAME", "Such as cp1252, for text that is not Unicode."),
-}
+_PANELS = {Reading: "Reading the log ('' leaves a column out)", Filters: "Filters and the split"}
 
 
-def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer a flag for each of the command's `**reading`. One that is not given is None."""
+def reads_logs(command: Command) -> Command:
+    """Give the `command` a flag for each way to read a log, which its `**options` take."""
+    return _with_flags(command, Reading)
+
+
+def imports_logs(command: Command) -> Command:
+    """Give the `command` those flags, and one for each filter."""
+    return _with_flags(command, Reading, Filters)
+
+
+def _with_flags(command: Command, *groups: type[Reading | Filters]) -> Command:
     *parameters, _ = signature(command).parameters.values()
-    for name, (metavar, help) in _READING.items():
-        flag = typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the log")
-        kind = Annotated[str | None, flag]
-        parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
-    repeats = typer.Option(
-        help="Keep one of consecutive clicks on an item.", rich_help_panel="Reading the log"
-    )
-    parameters.append(
-        Parameter(
-            "collapse_repeats",
-            Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[bool | None, repeats],
-        )
-    )
+    for group in groups:
+        for name, option in options_of(group).items():
+            flag = _annotation(option, _PANELS[group])
+            parameters.append(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            )
     vars(command)["__signature__"] = Signature(parameters)
     return command
+
+
+def _annotation(option: Option, panel: str) -> Any:
+    flag = typer.Option(
+        metavar=option.example or None,
+        help=f"{option.label}. {option.help}" if option.example != "COL" else option.help,
+        show_default=option.default or False,
+        rich_help_panel=panel,
+    )
+    return Annotated[option.kind | None, flag]

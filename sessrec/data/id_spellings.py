@@ -16,7 +16,7 @@ NO_ITEM = (
 NO_VISITOR = (*NO_ITEM, "NA", "nil", "-", "unknown", "anonymous", "guest")
 
 # Such as 4.00638E+12, or a float of more digits than a float has.
-ROUNDED = r"^\d[.,]\d+[eE]\+\d\d$|^\d{17,}\.0$"
+ROUNDED = r"^\d[.,]\d+[eE]\+\d\d$|^\dE\+1\d$|^\d{17,}\.0$"
 
 _WHOLE = r"^(-?(?:0|[1-9]\d*))[.,]0+$"
 _FRACTION = r"-?\d+[.,]\d*[1-9]\d*"
@@ -24,14 +24,15 @@ _LEADING_ZEROS = r"^0+(\d+)$"
 
 
 def without_point_zero(ids: "pd.Index[str]") -> "pd.Index[str]":
-    """One missing value makes pandas write 101 as 101.0. Beside 1.5, though, 1.0 is meant so.
+    """One missing value makes pandas write 101 as 101.0. Among such as 1.5, 1.0 is meant so.
 
     >>> [list(without_point_zero(pd.Index(ids))) for ids in (["101.0", "a"], ["1.0", "1.5"])]
     [['101', 'a'], ['1.0', '1.5']]
     """
-    if not ids.str.endswith("0").any() or not ids.str.match(_WHOLE).any():
-        return ids
-    return ids if ids.str.fullmatch(_FRACTION).any() else _whole(ids)
+    whole_count = ids.str.match(_WHOLE).sum()
+    if whole_count and whole_count > ids.str.fullmatch(_FRACTION).sum():
+        return _whole(ids)
+    return ids
 
 
 def _whole(ids: "pd.Index[str]") -> "pd.Index[str]":

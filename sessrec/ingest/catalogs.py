@@ -11,7 +11,6 @@ from sessrec.errors import SessrecError
 from sessrec.ingest.columns import column_names
 from sessrec.ingest.formats.opening import lines_of, opened
 from sessrec.ingest.formats.tables import EmptyFileError, Source, Table
-from sessrec.ingest.formats.text_files import EncodingError
 
 Files = tuple[list[Source], Callable[["pd.Index[str]"], pd.DataFrame | None]]
 """The files of clicks, and what gives the catalog once their items are known."""
@@ -38,21 +37,8 @@ def given_files(sources: list[Source], catalog: Source | None, encoding: str | N
     return sources, lambda _: items
 
 
-def read_catalog(source: Source, log_encoding: str | None = None) -> pd.DataFrame:
-    """`item_id`, and whichever of `name` and `category` the catalog has.
-
-    It often comes from another system than the log, so it has the log's encoding only if it is
-    not Unicode.
-    """
-    try:
-        return _catalog(source, None)
-    except EncodingError:
-        if not log_encoding:
-            raise
-        return _catalog(source, log_encoding)
-
-
-def _catalog(source: Source, encoding: str | None) -> pd.DataFrame:
+def read_catalog(source: Source, encoding: str | None = None) -> pd.DataFrame:
+    """`item_id`, and whichever of `name` and `category` the `source` has, in this `encoding`."""
     with opened(source, encoding) as table:
         if (ids := _id_column(table)) is None:
             raise column_names.missing(

@@ -19,8 +19,8 @@ from sessrec.ingest.times import clocks
 
 _LONGEST_BREAK = 180 * DAY  # Between two logs, if the later has only a few sessions.
 _FAR_AHEAD = (
-    "These few sessions lie so far ahead that their clock may be wrong. The run's present stays at "
-    "{}, so they are neighbors only with a later --at."
+    "These sessions lie so far ahead that their clock may be wrong. The run's present stays at "
+    "{}, so they are neighbors only with a later --at. If they are right, add --trust-clocks."
 )
 
 
@@ -48,13 +48,13 @@ def extended(dataset: Dataset, added: Dataset, catalog: pd.DataFrame | None) -> 
     reading = {**added.reading, "options": added.reading["options"] | Earlier.of(dataset).options}
 
     if dataset.timed:
-        is_stray = _strays(dataset, added)
-        reading["latest"] = float(new.ended[~is_stray].max(initial=dataset.latest))
-        if is_stray.all():
+        is_late = _late_sessions(dataset, added)
+        reading["latest"] = float(new.ended[~is_late].max(initial=dataset.latest))
+        if is_late.all():
             reading["notices"] = [_FAR_AHEAD.format(format_time(dataset.latest))]
         else:
-            dropped[clocks.REASON] = int(new.lengths[is_stray].sum())
-            new = new[~is_stray]
+            dropped[clocks.REASON] = int(new.lengths[is_late].sum())
+            new = new[~is_late]
 
     sessions = _concatenated(old, new)
     is_new, gap = sessions.numbers >= len(old), added.reading["gap"]
@@ -74,16 +74,18 @@ def extended(dataset: Dataset, added: Dataset, catalog: pd.DataFrame | None) -> 
     return replace(result, simulated=dataset.simulated, reading=reading, dropped=dict(+dropped))
 
 
-def _strays(dataset: Dataset, added: Dataset) -> Flags:
+def _late_sessions(dataset: Dataset, added: Dataset) -> Flags:
     """[added sessions] with a wrong clock, as judged beside the dataset's."""
     old, new = dataset.sessions.ended, added.sessions.ended
+    if added.reading["options"]["trust_clocks"]:
+        return np.zeros(len(new), bool)
     fresh = new[~added.session_ids.isin(dataset.session_ids)]
     trusted = dataset.latest
     if len(fresh) and fresh[0] < trusted + _LONGEST_BREAK:
         trusted = max(trusted, fresh[0])
     ended = np.sort(np.concatenate([old[old <= dataset.latest], new]))
-    is_stray: Flags = new > ended[~clocks.is_stray(ended, trusted)][-1]
-    return is_stray
+    is_late: Flags = new > ended[~clocks.is_late(ended, trusted=trusted)][-1]
+    return is_late
 
 
 def _catalog_of_both(

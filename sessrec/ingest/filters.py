@@ -13,7 +13,7 @@ from sessrec.ingest.catalogs import matched
 from sessrec.ingest.clicks import Clicks
 from sessrec.ingest.limits import LONGEST_SESSION
 from sessrec.ingest.numbering import item_clicks, numbered
-from sessrec.ingest.options import Cleaning
+from sessrec.ingest.options import Filters
 from sessrec.ingest.sessions.duplicates import tied_with_previous
 from sessrec.ingest.sessions.ordering import in_order
 
@@ -29,13 +29,13 @@ class SessionFilter:
     """It counts the clicks that each filter drops."""
 
     def __init__(
-        self, clicks: Clicks, rules: Cleaning, one_time: bool = False, is_published: bool = False
+        self, clicks: Clicks, filters: Filters, one_time: bool = False, is_published: bool = False
     ) -> None:
         self.timed, self.item_ids = clicks.times is not None, clicks.items.ids
         self.how, self.dropped, self.reading = clicks.how, clicks.dropped, clicks.account
         self.sessions, self.ids, given, duplicates = in_order(clicks, one_time, is_published)
         self.dropped["row sent twice"] = duplicates
-        self.is_prepared, self.rules = given is not None, rules
+        self.is_prepared, self.filters = given is not None, filters
         if clicks.order is not None and not self.how.order:
             self._check_order()
         # By session code, as `sessions.numbers` are.
@@ -70,13 +70,13 @@ class SessionFilter:
 
     def drop_repeats(self) -> None:
         """If so asked."""
-        if self.rules.collapse_repeats:
+        if self.how.collapse_repeats:
             self.drop_clicks(repeats(self.sessions), REPEAT)
 
     def drop_unwanted(self) -> None:
         """Repeats if so asked, and sessions that are too short or too long."""
         self.drop_repeats()
-        least, most = self.rules.min_session_length or 2, self.rules.max_session_length
+        least, most = self.filters.min_session_length or 2, self.filters.max_session_length
         self.drop_sessions(
             self.sessions.lengths < least,
             "session of one click" if least == 2 else f"session of under {least} clicks",
@@ -102,5 +102,4 @@ class SessionFilter:
         dataset = numbered(
             self.sessions, self.ids, self.is_test, self.item_ids, catalog, self.timed
         )
-        self.reading["options"]["collapse_repeats"] = bool(self.rules.collapse_repeats)
         return replace(dataset, dropped=dict(+self.dropped), reading=self.reading)

@@ -83,6 +83,7 @@ def _from_account(dataset: Dataset) -> dict[str, Any]:
     times = files[0].get("times", "")
     options = {
         "session": "",
+        "user": "",  # It read users only if they were named, or stood in for sessions.
         **files[0]["columns"],
         "gap": dataset.reading.get("gap"),
         "time_format": times if "%" in times else formats.get(times),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import astuple, fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from sessrec.ingest.filters import SessionFilter
 from sessrec.ingest.formats.paths import files_in, splits_of
 from sessrec.ingest.formats.tables import Source
 from sessrec.ingest.later import Earlier
-from sessrec.ingest.options import Cleaning, Reading
+from sessrec.ingest.options import Filters, Reading, options_of
 from sessrec.ingest.preparing import prepare, prepare_as_papers
 from sessrec.ingest.presets.registry import preset_of
 from sessrec.ingest.reading import read_clicks
@@ -27,18 +27,19 @@ def _files(log: Log) -> list[Source]:
     return files_in([log] if isinstance(log, str | Path | pd.DataFrame) else list(log))
 
 
-def _choices(given: Mapping[str, Any], preset: Mapping[str, Any]) -> tuple[Reading, Cleaning]:
-    options = {**preset, **{key: value for key, value in given.items() if value is not None}}
-    reading, cleaning = ({field.name for field in fields(kind)} for kind in (Reading, Cleaning))
-    if unknown := sorted(set(options) - reading - cleaning):
+def _choices(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> tuple[Reading, Filters]:
+    options = {**defaults, **{key: value for key, value in given.items() if value is not None}}
+    reading, filters = options_of(Reading).keys(), options_of(Filters).keys()
+    if unknown := sorted(options.keys() - reading - filters):
         raise SessrecError(
-            f"There is no option {unknown[0]!r}. Use: {', '.join(sorted(reading | cleaning))}."
+            f"There is no option {unknown[0]!r}. Use: {', '.join(sorted(reading | filters))}."
         )
     if isinstance(options.get("events"), str):
         options["events"] = [kind for kind in options["events"].split(",") if kind.strip()]
-    how = Reading(**{key: options[key] for key in reading & set(options)})
-    rules = Cleaning(**{key: options[key] for key in cleaning & set(options)})
-    return how, rules
+    return (
+        Reading(**{key: options[key] for key in reading & options.keys()}),
+        Filters(**{key: options[key] for key in filters & options.keys()}),
+    )
 
 
 @contextmanager
@@ -56,20 +57,20 @@ def _interruptible() -> Iterator[None]:
 def load_log(
     log: Log, catalog: Source | None = None, preset: str | None = None, **options: Any
 ) -> Dataset:
-    """Read, cut, filter and split. `options` are the fields of `Reading` and `Cleaning`."""
+    """Read, cut, filter and split. `options` are the fields of `Reading` and `Filters`."""
     chosen = preset_of(preset)
-    how, rules = _choices(options, chosen.options)
+    how, filters = _choices(options, chosen.options)
     files, describe = chosen.files(_files(log), catalog, how.encoding)
     splits = splits_of(files, chosen.is_always_split) if how.split is None else None
     clicks = read_clicks(files, how, chosen.opener, splits)
-    sieve = SessionFilter(clicks, rules, chosen.one_time, is_published=bool(preset))
+    filtered = SessionFilter(clicks, filters, chosen.one_time, is_published=bool(preset))
     del clicks  # It may fill much of the memory.
-    sieve.reading["preset"] = sieve.reading["options"]["preset"] = preset
-    sieve.reading["notices"] += [chosen.notice] if chosen.notice else []
-    items = describe(sieve.item_ids)
+    filtered.reading["preset"] = filtered.reading["options"]["preset"] = preset
+    filtered.reading["notices"] += [chosen.notice] if chosen.notice else []
+    items = describe(filtered.item_ids)
     if chosen.latest_share:
-        return prepare_as_papers(sieve, items, chosen.latest_share)
-    return prepare(sieve, items)
+        return prepare_as_papers(filtered, items, chosen.latest_share)
+    return prepare(filtered, items)
 
 
 @_interruptible()
@@ -79,15 +80,16 @@ def load_sessions(log: Log, like: Dataset | None = None, **options: Any) -> Data
     Nothing is filtered but for repeats, and only a given split holds any out.
     """
     earlier = Earlier() if like is None else Earlier.of(like)
-    how, rules = _choices(options, {"collapse_repeats": earlier.options.get("collapse_repeats")})
-    if any(astuple(replace(rules, collapse_repeats=None))):
+    inherited = {key: earlier.options.get(key) for key in ("collapse_repeats", "encoding")}
+    how, filters = _choices(options, inherited)
+    if filters != Filters():
         raise SessrecError("Filters and test_days only apply to an import. Leave them out.")
     files, preset = _files(log), earlier.options.get("preset")
     chosen, splits = preset_of(preset), splits_of(files) if how.split is None else None
     clicks = read_clicks(files, how, chosen.later_opener or chosen.opener, splits, earlier)
-    sieve = SessionFilter(clicks, rules, chosen.one_time, is_published=bool(preset))
-    sieve.drop_repeats()
-    sessions = sieve.dataset(None)
+    filtered = SessionFilter(clicks, filters, chosen.one_time, is_published=bool(preset))
+    filtered.drop_repeats()
+    sessions = filtered.dataset(None)
     if like is None:
         return sessions
     ids = like.items.spelled(pd.Index(sessions.items.table["item_id"]), "The log")

@@ -1,60 +1,140 @@
-"""A user's choices for an import: how to read the log, and what to keep of it."""
+"""A user's choices for an import. The commands' flags and the Data page's form come from here."""
 
+import codecs
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from numbers import Real
+from typing import Any, NamedTuple
 
 from sessrec.errors import SessrecError
 
 _UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
-_LEAST = {"test_days": 1e-9, "min_item_count": 1, "min_session_length": 2, "max_session_length": 2}
 
 
-ROLES = ("session", "user", "item", "time", "order", "split", "event")
+class Option(NamedTuple):
+    """How one choice is offered to users."""
+
+    label: str
+    help: str
+    kind: type = str
+    example: str = ""  # Of its value, in a flag's help.
+    default: str = ""  # What happens without it, in a word or two.
+    least: float | None = None
+
+    def as_field(self) -> Any:
+        """A dataclass field that is None unless the user gives it."""
+        return field(default=None, metadata={"option": self})
+
+
+def _column(label: str, help: str) -> Any:
+    return Option(label, help, example="COL").as_field()
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a log. What is None is recognized, or taken from an earlier import."""
+    """How to read a log. What is None is recognized, or taken from an earlier import.
 
-    # The columns, where their names are not recognized. An empty name leaves one out.
-    session: str | None = None
-    user: str | None = None
-    item: str | None = None
-    time: str | None = None
-    order: str | None = None
-    split: str | None = None
-    event: str | None = None
+    An empty name leaves a column out, and an empty `events` keeps all.
+    """
 
-    events: Sequence[str] | None = None  # The event types to keep. None of them means all.
-    gap: str | None = None  # The idle time after which a new session begins, such as 30m.
-    time_format: str | None = None
-    encoding: str | None = None
+    session: str | None = _column(
+        "Session", "The column that is the same for all clicks of a visit."
+    )
+    user: str | None = _column(
+        "User", "The column that keeps strangers apart. Without sessions, a gap cuts its clicks."
+    )
+    item: str | None = _column("Item", "The column of what was clicked.")
+    time: str | None = _column(
+        "Time", "The column of times. Without one, sessions go by file order."
+    )
+    order: str | None = _column(
+        "Order in the session", "A column of numbers. Without one, clicks go by time."
+    )
+    split: str | None = _column("Split", "A column of 'train' or 'test', in a prepared log.")
+    event: str | None = _column(
+        "Event type", "A column of such as view or purchase. Without one, every row is a click."
+    )
+    events: Sequence[str] | None = Option(
+        "Event types to keep", "The types that are clicks.", example="view,click", default="All"
+    ).as_field()
+    gap: str | None = Option(
+        "Idle gap", "The idle time that ends a session.", example="30m", default="30m for users"
+    ).as_field()
+    time_format: str | None = Option(
+        "Time format",
+        "day-first, month-first, s, ms, excel, or a pattern such as %d/%m/%Y.",
+        example="FORMAT",
+        default="Detected",
+    ).as_field()
+    encoding: str | None = Option(
+        "Encoding",
+        "Of files that are not Unicode, such as cp1252.",
+        example="NAME",
+        default="Unicode",
+    ).as_field()
+    collapse_repeats: bool | None = Option(
+        "Count consecutive clicks on one item as one", "Such as reloads of a page.", bool
+    ).as_field()
+    trust_clocks: bool | None = Option(
+        "Keep times that lie far from the rest", "Otherwise they count as wrong clocks.", bool
+    ).as_field()
 
     def __post_init__(self) -> None:
         if self.gap:
             gap_seconds(self.gap)
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise SessrecError(f"--encoding is {self.encoding!r}. Give such as cp1252.") from None
 
 
 @dataclass(frozen=True)
-class Cleaning:
-    test_days: float | None = None
-    min_item_count: int | None = None
-    min_session_length: int | None = None
-    max_session_length: int | None = None
-    collapse_repeats: bool | None = None
+class Filters:
+    """What an import keeps of a log, and where it splits it."""
+
+    test_days: float | None = Option(
+        "Days to test on", "The last so many.", float, default="To suit the log", least=1e-9
+    ).as_field()
+    min_item_count: int | None = Option(
+        "Fewest clicks of an item",
+        "Drops items with fewer in training.",
+        int,
+        default="Any",
+        least=1,
+    ).as_field()
+    min_session_length: int | None = Option(
+        "Shortest session", "Drops shorter ones.", int, default="2", least=2
+    ).as_field()
+    max_session_length: int | None = Option(
+        "Longest session", "Drops longer ones, such as robots'.", int, default="Any", least=2
+    ).as_field()
 
     def __post_init__(self) -> None:
-        for key, least in _LEAST.items():
-            value = getattr(self, key)
+        for name, option in options_of(Filters).items():
+            value, least = getattr(self, name), option.least or 0
             if value is not None and not (isinstance(value, Real) and float(value) >= least):
-                wanted = "a number above 0" if key == "test_days" else f"{least} or more"
-                raise SessrecError(f"--{key.replace('_', '-')} is {value!r}. Give {wanted}.")
+                wanted = "a number above 0" if option.kind is float else f"{least} or more"
+                raise SessrecError(f"{flag(name)} is {value!r}. Give {wanted}.")
+
+
+def options_of(group: type[Reading | Filters]) -> dict[str, Option]:
+    """The options in one `group`, by their names in Python."""
+    return {own.name: own.metadata["option"] for own in fields(group)}
+
+
+ROLES = tuple(name for name, option in options_of(Reading).items() if option.example == "COL")
+"""The options that name a column."""
+
+
+def flag(name: str) -> str:
+    """The command's flag for the option of this `name`."""
+    return "--" + name.replace("_", "-")
 
 
 def gap_seconds(gap: str) -> float:
-    """
+    """The seconds in a `gap` as users write it.
+
     >>> gap_seconds("30m"), gap_seconds("1.5 h")
     (1800.0, 5400.0)
     """

@@ -172,7 +172,8 @@ class _Collector:
             account=self._account(how),
         )
         clicks.check_files_agree()
-        visitors.tell_apart(clicks, found.get("user"), may_rename=not self.earlier.options)
+        earlier = self.earlier.options
+        visitors.tell_apart(clicks, found.get("user"), not earlier, earlier.get("guests", ()))
         return clicks
 
     def _check_events(self, column: str) -> None:
@@ -186,7 +187,11 @@ class _Collector:
         left_out = {role: "" for role in ROLES if getattr(how, role) == ""}
         options = {"session": "", **left_out, **self.files[0]["columns"]}
         options |= {"gap": how.gap, "events": list(how.events or [])}
-        options["time_format"] = self.time_format or None
+        options |= {"time_format": self.time_format or None, "encoding": how.encoding}
+        options |= {
+            "collapse_repeats": bool(how.collapse_repeats),
+            "trust_clocks": how.trust_clocks,
+        }
         account = {"rows": self.rows, "files": self.files, "gap": how.gap, "notices": []}
         types = {"events": dict(self.events.most_common(events.MOST_TYPES))} if self.events else {}
         return {**account, **types, "options": options}

@@ -64,22 +64,3 @@ SLICES = {
         "Head, middle and tail each have a third of the training clicks.",
     ),
 }
-LOG = "CSV or TSV, compressed or not, Parquet, JSON Lines or Excel. Several files are read as one."
-FOLDER = "For part files, as Spark writes them. Folders such as split=test count as columns."
-ENCODING = "--encoding: for text that is not Unicode, such as cp1252 or cp1251."
-PRESET = "For a public dataset's raw files: reads their format, and filters as the papers do."
-ROLES = {
-    "session": ("Session", "--session: the same for all clicks of one visit."),
-    "user": (
-        "User",
-        "--user: keeps strangers out of a session. Without sessions, a gap cuts them.",
-    ),
-    "item": ("Item", "--item: what was clicked."),
-    "time": ("Time", "--time: without one, sessions go by their order in the file."),
-    "order": ("Order in the session", "--order: a number. Without one, clicks go by time."),
-    "split": ("Split", "--split: 'train' or 'test', in a log that is already prepared."),
-    "event": ("Event type", "--event: such as view or purchase. With none, every row is a click."),
-}
-GAP = "--gap: the idle time after which a new session begins, such as 30m or 2h."
-TIME_FORMAT = "--time-format: day-first, month-first, s, ms, excel, or a pattern such as %d/%m/%Y."
-SURE = "As if each were named by its flag. Tick it if the import asks you to confirm one."

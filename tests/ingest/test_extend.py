@@ -130,7 +130,7 @@ def test_without_times_new_sessions_are_the_latest():
 @pytest.mark.parametrize(
     ("model", "log", "message"),
     [
-        ("icm-sr", NEWS, "use intent-vote, sknn or stan"),
+        ("icm-sr", NEWS, "cannot take new sessions"),
         ("narm", NEWS, "no index"),
         ("sknn", NEWS.drop(columns="time"), "--time"),
         ("sknn", NEWS.assign(session_id="train1"), "already has a session 'train1'"),
@@ -224,6 +224,18 @@ def test_a_dataset_of_the_first_release_gives_what_its_account_holds(shop):
         load_sessions(TONIGHT, load_dataset("old"))
     found = load_sessions(TONIGHT.drop(columns="position"), load_dataset("old"), events="view")
     assert listed(found) == {"inv1x": ["new", "b"], "inv2x": ["b", "new"]}
+
+
+def test_sessions_that_the_first_release_stored_as_floats_are_found_again():
+    dataset = load_log(LOG.assign(session_id=LOG["session_id"].factorize()[0]))
+    dataset = replace(dataset, session_ids=dataset.session_ids + ".0")
+    tonight = LOG.assign(session_id=LOG["session_id"].factorize()[0] * 1.0).drop(columns="split")
+    assert len(extended(dataset, load_sessions(tonight, dataset), None).sessions.items) == len(LOG)
+
+
+def test_seconds_are_not_read_in_the_imports_milliseconds():
+    dataset = load_log(LOG.assign(time=1000 * LOG["time"]), time_format="ms")
+    assert load_sessions(NEWS, dataset).sessions.ended[0] == LATER
 
 
 def test_a_new_kind_of_event_is_asked_about():

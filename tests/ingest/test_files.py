@@ -232,6 +232,29 @@ def test_written_dates_come_back_as_they_were(moments, form):
     assert times.tolist() == pytest.approx(expected, abs=1e-5, rel=0)
 
 
+@pytest.mark.parametrize("date", ["2024-03-01", "01 Mar 2024", "03/01/2024"])
+@pytest.mark.parametrize(
+    "clock",
+    [
+        *("07:00:09 GMT -0500", "14:00:09 UTC +02:00", "07:00:09 EST-0500", "13:00:09 CET+01:00"),
+        *("17:30:09 UTC+05:30", "12:00:09 +0000 UTC", "07:00:09 -0500 EST", "01:00:09 PM GMT+1"),
+        *("12:00:09 GMT", "12:00:09Z"),
+    ],
+)
+def test_an_offset_counts_whatever_letters_stand_beside_it(date, clock):
+    log = pd.DataFrame({"session": "s", "item": ["a"], "time": f"{date} {clock}"})
+    dataset = load_sessions(log, time_format="month-first" if "/" in date else None)
+    assert dataset.sessions.times.tolist() == [datetime(2024, 3, 1, 12, 0, 9, 0, UTC).timestamp()]
+
+
+def test_a_named_encoding_leaves_unicode_files_alone(saved):
+    halves = [LOG[:60].to_csv(index=False).encode("cp1252"), LOG[60:].to_csv(index=False)]
+    files = [saved(half, f"{number}.csv") for number, half in enumerate(halves)]
+    dataset = load_log(files, encoding="cp1252")
+    assert dataset.fingerprint == CLEAN.fingerprint
+    assert listed(load_sessions(files, dataset)) == listed(CLEAN)
+
+
 def test_quotes_in_raw_tsv_are_characters(saved):
     items = ['"Weird Al" live', '"12 inch', "plain", 'TV 40"']
     path = saved("session\titem\n" + "".join(f"s\t{item}\n" for item in items))
@@ -330,7 +353,9 @@ def test_the_fingerprint_hashes_ids_as_json(ids):
         ("train.txt", pickle.dumps(([[1, 2]], [3])), "pickle"),
         ("lists.csv", 'session,item\ns,"[1, 2]"\nt,"[2, 3]"\n', "a list in each row"),
         ("items.jsonl", '{"session": 1, "items": [1, 2]}', "'items' seems to hold a list"),
-        ("wide.csv", "session,item\ns,a\ns," + "x" * 3_000_000, "line of 3,000,002 characters"),
+        ("wide.csv", "session,item\ns,a\ns," + "x" * 3_000_000, "a row has over 2 MB"),
+        ("letters.csv", "session,item\ns,a\ns," + "я" * 1_500_000, "line 3: a row has over 2 MB"),
+        ("round.csv", "session,item\ns,4E+12\ns,a\n", "rounded by a"),
         ("floats.csv", "session,item\ns,1.2345678901234568e+17\ns,a\n", "rounded by a"),
         ("empty.jsonl", "", "is empty"),
         ("locked.zip", zipped(CSV).replace(b"\x14\0\0\0", b"\x14\0\1\0"), "password.*Unpack it"),

@@ -231,7 +231,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX file names")
 WRITERS = {
     "csv": lambda log, file: log.to_csv(file, index=False),
     "jsonl": lambda log, file: log.to_json(file, orient="records", lines=True),
-    "parquet": pd.DataFrame.to_parquet,
+    "parquet": lambda log, file: file.write(log.to_parquet()),
 }
 
 

@@ -56,6 +56,14 @@ def test_without_exact_times_a_repeat_stays_and_a_resent_session_does_not(times,
     assert load_log(pd.concat(parts) if is_joined else parts).fingerprint == alone.fingerprint
 
 
+@pytest.mark.parametrize("is_interleaved", [False, True])
+def test_a_log_of_days_that_is_joined_to_itself_counts_once(is_interleaved):
+    log = LOG.assign(day=(LOG["session_id"].str[5:].astype(int) // 20 + 19_000) * DAY)
+    log = log.sort_values(["day", "time"], kind="stable") if is_interleaved else log
+    log = log.assign(time=log.pop("day"))
+    assert load_log(pd.concat([log] * 3)).fingerprint == load_log(log).fingerprint
+
+
 def test_a_session_cut_between_files_keeps_its_repeats():
     log = table("session item time", "s a 0", "s b 0", "s a 0", "s c 0")
     assert clicked([log[:2], log[2:]]) == clicked([log[:3], log]) == ["abac"]
@@ -85,6 +93,8 @@ def test_a_user_0_is_the_guests_only_if_it_is_everywhere():
     assert not load_log(log).dropped
     guests = log.assign(user_id=np.where(log.index % 5, log["user_id"], "0"))
     assert load_log(guests).dropped["no session or item id"] == (guests["user_id"] == "0").sum()
+    tonight = table("user_id item_id time", "0 a 0", "0 b 1", "7 c 2")
+    assert list(listed(load_sessions(tonight, load_log(guests))).values()) == [["c"]]
 
 
 @pytest.mark.parametrize("spell", [float, "{}.0".format, "{},00".format, "{}.00".format])
@@ -186,6 +196,16 @@ def test_one_shared_id_among_many_renames_no_other():
 
 def test_a_login_does_not_split_a_session():
     assert clicked(table("session user_id device_id item", "s u d a", "s v d b")) == ["ab"]
+    log = table("session distinct_id item", "s anon-17 a", "s customer9 b")
+    with pytest.raises(SessrecError, match="If that is a login"):
+        load_sessions(log)
+    assert clicked(log, user="") == ["ab"]
+
+
+def test_a_google_analytics_session_is_always_its_users():
+    first = table("ga_session_id user_pseudo_id item time", "1 u a 0", "1 u b 1")
+    tonight = load_sessions(first.assign(user_pseudo_id="v"), load_sessions(first))
+    assert list(listed(tonight)) == ["v/1"]
 
 
 def test_ids_that_are_used_again_every_day_are_asked_about():
@@ -225,6 +245,7 @@ def test_events_that_may_be_no_clicks_are_asked_about(other):
     pages = LOG[:5].assign(action_type="scroll", item_id=None)
     assert load_log(pd.concat([clicks, pages])).fingerprint == CLEAN.fingerprint
     log = pd.concat([clicks, LOG[:5].assign(action_type=other, item_id="x")])
+    log.insert(0, "type", "track")
     with pytest.raises(SessrecError, match=f"such as '{other}'"):
         load_log(log)
     assert load_log(log, events="product viewed,add_to_wishlist").fingerprint == CLEAN.fingerprint
@@ -241,11 +262,29 @@ def odd(days, name="odd", items="ab"):
 
 
 @pytest.mark.parametrize("options", [{}, {"test_days": 0.05}])
-@pytest.mark.parametrize("days", [[3], [700], [40, 400, 9000]])
+@pytest.mark.parametrize(
+    "days", [[20], [700], [40, 400, 9000], range(500, 509), range(4000, 4060), [-8000]]
+)
 def test_wrong_clocks_move_neither_the_split_nor_the_present(days, options):
     dataset = load_log(pd.concat([LOG, *(odd(day, f"odd{day}") for day in days)]), **options)
     assert dataset.fingerprint == load_log(LOG, **options).fingerprint
     assert list(dataset.dropped.values()) == [2 * len(days)]
+
+
+def test_sessions_that_are_only_days_late_stay_but_are_not_the_whole_test_set():
+    log = pd.concat([LOG, odd(4)])
+    assert not load_log(log).dropped
+    with pytest.raises(SessrecError, match="only 1 sessions"):
+        load_log(log, test_days=2)
+    assert load_log(log, test_days=2, trust_clocks=True).is_test.sum() == 1
+    assert not load_log(pd.concat([LOG, odd(700)]), trust_clocks=True).dropped
+
+
+def test_a_log_of_the_future_is_asked_about():
+    log = LOG.assign(time=pd.to_datetime(LOG["time"], unit="s") + pd.DateOffset(years=90))
+    with pytest.raises(SessrecError, match="are in 2113"):
+        load_log(log)
+    assert listed(load_log(log, trust_clocks=True)) == listed(CLEAN)
 
 
 def test_a_log_may_go_on_after_a_pause_and_a_given_test_set_may_lie_ahead():
@@ -272,7 +311,12 @@ def test_a_folder_of_parts_is_one_log_with_one_line_in_the_account(tmp_path):
     (folder := tmp_path / "log").mkdir()
     for number, rows in enumerate(np.array_split(LOG.index, 12)):
         LOG.loc[rows].to_csv(folder / f"part-{number:02}.csv", index=False)
-    for name, content in {"_SUCCESS": "", ".part-00.csv.crc": "x", "part-99.csv": ""}.items():
+    for name, content in {
+        "_SUCCESS": "",
+        ".part-00.csv.crc": "x",
+        "part-99.csv": "",
+        "README.md": "A log",
+    }.items():
         (folder / name).write_text(content)
     dataset = load_log(folder)
     assert dataset.fingerprint == load_log(sorted(folder.glob("[_p]*"))).fingerprint

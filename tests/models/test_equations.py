@@ -97,4 +97,4 @@ def test_tscia_parts_go_to_the_neighbor_and_term_that_they_name(data):
         trace = model.score(evidence).trace(0)  # and the fourth has no time vector.
     sizes = np.abs(trace.values(np.arange(data.items.known))).max(0)
     empty = [part for part, size in zip(trace.parts, sizes, strict=True) if size < 1e-6]
-    assert empty == [("content", 1), ("time", 3)]
+    assert [part[:2] for part in empty] == [("content", 1), ("time", 3)]

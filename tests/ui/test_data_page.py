@@ -77,7 +77,7 @@ def test_the_logs_encoding_leaves_a_unicode_catalog_alone(page, tmp_path):
     log.to_csv(tmp_path / "tver.csv", index=False, encoding="cp1251")
     (tmp_path / "items.csv").write_text("item_id,name\ni1,Чайник\n", "utf-8")
     upload(page, tmp_path / "tver.csv")
-    expect(page.get_by_role("alert")).to_contain_text("Cannot read tver.csv as utf-8")
+    expect(page.get_by_role("alert")).to_contain_text("Cannot read tver.csv as Unicode")
     page.get_by_role("textbox", name="Encoding").fill("cp1251")
     page.keyboard.press("Enter")
     expect(page.get_by_role("combobox", name="User", exact=True)).to_have_value("user_id")

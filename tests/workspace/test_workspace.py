@@ -168,7 +168,7 @@ def test_a_file_is_read_again_only_once_it_is_touched(home, monkeypatch):
 
 
 def extend(run, name):
-    night = logs.frame([(2 * logs.START, ["i1", "i2"])]).assign(session_id=name)
+    night = logs.frame([(logs.START + 10**6, ["i1", "i2"])]).assign(session_id=name)
     return sessrec.extend(run, night, name=name).info.dataset
 
 

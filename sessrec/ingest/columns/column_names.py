@@ -18,7 +18,7 @@ _NAMES = {
     "order": "position timeframe step seq sequence",
     "split": "split",
     "event": "event event_type event_name action behavior type action_type behavior_type "
-    "event_action interaction_type",
+    "event_action event_kind interaction interaction_type activity activity_type",
     "name": "name title item_name product_name movie_title",
     "category": "category category_name genre category_id item_category categories class",
 }
@@ -69,10 +69,14 @@ def recognized(headers: Sequence[str], role: str) -> list[int]:
 
 
 def _rank(name: str, role: str) -> int:
-    """An id goes before a name, except in a catalog, and a time before a date."""
+    """An id goes before a name, a time before a date, and a bare `type` last."""
     if role in ("category", "name"):
         return _KNOWN[role].index(name)
-    return 0 if name == _KNOWN[role][0] else 1 if name.endswith("id") else 2 + (name in _DATE_ONLY)
+    if name == _KNOWN[role][0]:
+        return 0
+    if name.endswith("id"):
+        return 1
+    return 3 if name in _DATE_ONLY or name == "type" else 2
 
 
 def other_time_column(headers: Sequence[str], column: int) -> str | None:

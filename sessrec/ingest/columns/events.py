@@ -21,15 +21,16 @@ _NOT_CHOSEN = re.compile(
 
 
 def check_types(column: str, counts: Counter[str], accepted: Collection[str] = ()) -> None:
-    """Ask which types are clicks, unless there is only one or they all plainly are.
+    """Ask which types are clicks, unless they plainly are, or there is only one that may be.
 
     The `accepted` ones were clicks in the log that this one is added to.
     """
     types = {kind.lower() for kind in [*counts, *accepted] if kind}
     new = [kind for kind, _ in counts.most_common() if kind and kind not in accepted]
     doubtful = [kind for kind in new if _NOT_CHOSEN.search(kind.lower())]
-    doubtful += [kind for kind in new if not _CHOSEN.search(kind.lower())]
-    if len(types) > 1 and doubtful:
+    if len(types) > 1:
+        doubtful += [kind for kind in new if not _CHOSEN.search(kind.lower())]
+    if doubtful:
         raise SessrecError(
             f"Column {column!r} has events that may be no clicks on an item, such as "
             f"{doubtful[0]!r}. Its types are: {_listed(counts)}. Choose the clicks with "

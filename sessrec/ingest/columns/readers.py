@@ -1,20 +1,19 @@
 """The SQL that reads each role's cells from a table, and what to say of a cell that it cannot."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from sessrec.data.arrays import Floats
-from sessrec.data.times import DAY, format_time
+from sessrec.data.times import format_time
 from sessrec.errors import SessrecError
 from sessrec.ingest.columns import column_names
 from sessrec.ingest.formats.sql import may_be_thousands, number
 from sessrec.ingest.formats.tables import Table
 from sessrec.ingest.limits import LONGEST_ID
 from sessrec.ingest.options import Reading
-from sessrec.ingest.times import spellings
+from sessrec.ingest.times import clocks, spellings
 
 _SAMPLE = 2000
 _MOST_TYPED_ROWS = 100
@@ -27,8 +26,8 @@ _BAD_ORDER = "Use a plain number, such as 1234 or 1234.5, or ignore the column w
 _BAD_SPLIT = "Use 'train' or 'test', or ignore the column with --split ''."
 _BAD_TIME = (
     "The column was read as {}. Write times as ISO 8601 (2024-03-01T12:30:00+01:00), or name their "
-    "form with --time-format. A zone's letters mean different things around the world. Write its "
-    "offset, or a name such as Europe/London."
+    "form with --time-format. Is there a zone, such as BST or CET? Write its offset, as such "
+    "letters mean different things around the world."
 )
 _NO_TIME = (
     "A click without a time has no place in its session. "
@@ -90,7 +89,7 @@ def _is_doubtful(
     """Whether numbers that were taken for Unix times may be something else, such as days."""
     assert spelling.typical is not None
     if spelling.typical > spellings.CLEARLY_CALENDAR:
-        return spelling.typical > time.time() + 365 * DAY
+        return bool(clocks.is_future(spelling.typical)) and not how.trust_clocks
     if spelling.title != spellings.NAMED["s"].title:
         return True
     if how.time:

@@ -23,8 +23,6 @@ def choose_columns(table: Table, how: Reading) -> dict[str, int]:
 
     def find(role: str) -> int | None:
         named = getattr(how, role)
-        if named is None and role == "event" and not how.events:  # Then any will do.
-            return next(iter(column_names.recognized(table.headers, role)), None)
         if named is None and role == "user" and visitor == "session":
             return browser_column(table.headers)
         return column_names.find(table.name, table.headers, role, named)

@@ -15,7 +15,7 @@ from sessrec.data.dataset import Dataset
 from sessrec.data.times import DAY
 from sessrec.ingest.demo.products import CATEGORIES, LINES, MISSIONS
 from sessrec.ingest.filters import SessionFilter
-from sessrec.ingest.options import Cleaning, Reading
+from sessrec.ingest.options import Filters, Reading
 from sessrec.ingest.preparing import prepare
 from sessrec.ingest.reading import read_clicks
 
@@ -55,7 +55,7 @@ def demo_dataset(seed: int = 0, sessions: int = 40_000) -> Dataset:
         }
     )
     return replace(
-        prepare(SessionFilter(read_clicks([clicks], Reading()), Cleaning(_TEST_DAYS)), catalog),
+        prepare(SessionFilter(read_clicks([clicks], Reading()), Filters(_TEST_DAYS)), catalog),
         simulated=True,
         reading={},
     )

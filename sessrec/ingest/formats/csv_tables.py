@@ -40,6 +40,8 @@ class CsvTable(Table):
         if rows_read is not None and rows_read < self.lines:
             self._check_quotes()
         for line, cause, text in self.database.sql(_FIRST_REJECTED).fetchall():
+            if cause.startswith("Maximum line size"):
+                raise _too_long(f"{self.name}, line {line}")
             fault = _DOUBLED_QUOTES if '\\"' in text else f"{cause}. {_SAME_CELLS}"
             raise SessrecError(f"{self.name}, line {line}: {fault}")
 
@@ -62,15 +64,19 @@ class CsvTable(Table):
             )
 
 
+def _too_long(where: str) -> SessrecError:
+    return SessrecError(
+        f"{where}: a row has over {LONGEST_LINE // 10**6} MB, which is the limit. "
+        "Shorten or delete it, or give the log as Parquet."
+    )
+
+
 def csv_table(
     name: str, database: duckdb.DuckDBPyConnection, text: Text, headers: Sequence[str]
 ) -> CsvTable:
     """The `headers` are for a file that has none."""
     if text.longest_line > LONGEST_LINE:
-        raise SessrecError(
-            f"{name} has a line of {text.longest_line:,} characters, and the limit is "
-            f"{LONGEST_LINE:,}. Shorten or delete it, or give the log as Parquet."
-        )
+        raise _too_long(name)
     separator, header, skipped = _layout(text.path)
     if headers and not any(map(is_item_header, header)):
         header, skipped = list(headers), 0

@@ -37,7 +37,9 @@ def _data_files(folder: Path) -> list[Path]:
     return [
         path
         for path in folder.rglob("*")
-        if path.is_file() and not any(part[0] in "_." for part in path.relative_to(folder).parts)
+        if path.is_file()
+        and path.stem.upper() not in ("README", "LICENSE")
+        and not any(part[0] in "_." for part in path.relative_to(folder).parts)
     ]
 
 

@@ -18,10 +18,6 @@ _BLOCK = 2**20
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\(+[ld]p\d")
 
 
-class EncodingError(SessrecError):
-    """The file is not text in the encoding that it was read in."""
-
-
 class Text(NamedTuple):
     """A UTF-8 copy, and what was learned while writing it."""
 
@@ -63,7 +59,24 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> IO[bytes]:
 
 
 def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> Text:
-    """Unpack and decode the file, with plain line ends. Without an `encoding`, it is Unicode."""
+    """Unpack and decode the file at `path` into the `target`, with plain line ends.
+
+    The `encoding` is for a file that is not Unicode: a log's files and its catalog often come
+    from different systems.
+    """
+    for attempt in [None, encoding] if encoding else [None]:
+        try:
+            return _copy(path, target, attempt)
+        except (UnicodeError, LookupError) as error:
+            cause = error
+    raise SessrecError(
+        f"Cannot read {path} as {encoding or 'Unicode'} text ({cause}). Save it as UTF-8, or name "
+        "its encoding with --encoding: cp1252 in Western Europe and the Americas, or such as "
+        "cp1250, cp1251, gbk or shift_jis."
+    ) from cause
+
+
+def _copy(path: Path, target: Path, encoding: str | None) -> Text:
     with (
         path.open("rb") as file,
         _unpacked(file, path) as stream,
@@ -77,21 +90,15 @@ def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> Text:
         encoding = encoding or json.detect_encoding(head)
         lines = longest = unfinished = size = 0
         has_quotes = False
-        try:
-            text = io.TextIOWrapper(stream, encoding)
-            while block := text.read(_BLOCK):
-                size += copy.write(block.replace("\ufeff", ""))  # Joined files have several.
-                check_unpacked_size(path, file.tell(), size)
-                lines += block.count("\n")
-                has_quotes = has_quotes or '"' in block
-                rest, line_end, _ = block.partition("\n")
-                longest = max(longest, unfinished := unfinished + len(rest))
-                if line_end:
-                    unfinished = len(block) - block.rindex("\n") - 1
-        except (UnicodeError, LookupError) as error:
-            raise EncodingError(
-                f"Cannot read {path} as {encoding} text ({error}). Save it as UTF-8, or name its "
-                "encoding with --encoding: cp1252 in Western Europe and the Americas, or such as "
-                "cp1250, cp1251, gbk or shift_jis."
-            ) from error
+        text = io.TextIOWrapper(stream, encoding)
+        while block := text.read(_BLOCK):
+            size += copy.write(block.replace("\ufeff", ""))  # Joined files have several.
+            check_unpacked_size(path, file.tell(), size)
+            lines += block.count("\n")
+            has_quotes = has_quotes or '"' in block
+            end_of_line, line_break, _ = block.partition("\n")
+            unfinished += len(end_of_line)
+            longest = max(longest, unfinished)
+            if line_break:
+                unfinished = len(block) - block.rindex("\n") - 1
     return Text(target, encoding, lines + bool(unfinished), longest, has_quotes)

@@ -21,6 +21,7 @@ def first_pieces(pieces: Sessions, ids: "pd.Index[str]", is_new: Flags, gap: str
     Pieces belong together if they have one id or, with a `gap`, one visitor and no such gap.
     """
     visitors = ids.str.replace(r"@-?\d+$", "", regex=True) if gap else ids
+    visitors = visitors.str.removesuffix(".0")  # Version 0.1.0 stored the id 7 as it came.
     spans = pd.DataFrame(
         {
             "visitor": visitors,

@@ -1,7 +1,7 @@
 """Rows that were sent twice, as by exports that overlap or a tracker that tries again.
 
 A *moment* is a session's clicks of one time and position. A *part* is what delivered some of
-them: a file, or one of two exports that were joined into a file.
+them: a file, or one of several exports that were joined into a file.
 """
 
 from typing import Any
@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sessrec.data.arrays import Flags, Int32s, Ints
+from sessrec.data.arrays import Flags, Floats, Int32s, Ints
 from sessrec.data.sessions import Sessions
 
 # The share of next clicks on another item that may have the time of the click before.
 _MOST_TIED, _MOST_TIED_IN_MINUTES = 0.5, 0.1
+_RARE_RESTARTS = 0.01
 
 
 def tied_with_previous(offsets: Ints, keys: list[NDArray[Any]]) -> Flags:
@@ -36,7 +37,7 @@ def times_are_exact(sessions: Sessions, is_tied: Flags) -> bool:
 
 
 def sent_twice(
-    is_tied: Flags, rows: Int32s, kinds: list[Int32s], file_starts: Ints, is_exact: bool
+    is_tied: Flags, rows: Int32s, kinds: list[Int32s], exports: Ints, is_exact: bool
 ) -> Flags:
     """[clicks] that are copies of others.
 
@@ -51,8 +52,8 @@ def sent_twice(
     starts, moments = np.flatnonzero(is_first), np.cumsum(is_first, dtype=np.int32) - 1
     parts: NDArray[Any] = rows  # With exact times, any row may be a copy of any other.
     if not is_exact:
-        files = np.searchsorted(file_starts, rows, side="right")
-        parts = 2 * files + _in_second_export(rows, starts, moments)
+        # Both rise with the rows, so their sum tells parts apart and keeps their order.
+        parts = np.searchsorted(exports, rows, side="right") + _equal_blocks(rows, starts, moments)
     has_parts = np.maximum.reduceat(parts, starts) > np.minimum.reduceat(parts, starts)
     at = np.flatnonzero(has_parts[moments])
     clicks = pd.DataFrame({number: kind[rows[at]] for number, kind in enumerate(kinds)})
@@ -60,20 +61,23 @@ def sent_twice(
     return is_copy
 
 
-def _in_second_export(rows: Int32s, starts: Ints, moments: Int32s) -> Flags:
-    """The later half of each moment that is two separate blocks of equally many rows."""
-    sizes = np.diff(starts, append=len(rows))
-    half = sizes // 2
-    middles, lasts = starts + half, starts + sizes - 1
-    is_twice = (
-        (half > 1)
-        & (sizes == 2 * half)
-        & (rows[middles - 1] - rows[starts] == half - 1)
-        & (rows[lasts] - rows[middles] == half - 1)
-        & (rows[middles] - rows[middles - 1] > 1)
-    )
-    is_later: Flags = is_twice[moments] & (rows >= rows[middles][moments])
-    return is_later
+def _equal_blocks(rows: Int32s, starts: Ints, moments: Int32s) -> Int32s:
+    """Numbers for a moment's separate blocks of rows, if they are equally long; otherwise 0."""
+    is_first = np.diff(rows, prepend=-2) != 1
+    is_first[starts] = True
+    blocks = np.cumsum(is_first, dtype=np.int32) - 1
+    sizes, firsts = np.bincount(blocks), blocks[starts]
+    shortest, longest = np.minimum.reduceat(sizes, firsts), np.maximum.reduceat(sizes, firsts)
+    are_equal = (shortest == longest) & (shortest > 1)
+    numbers: Int32s = blocks * are_equal[moments]
+    return numbers
+
+
+def export_starts(file_starts: Ints, times: Floats | None) -> Ints:
+    """The `file_starts`, and the rows where `times` that otherwise rise start over."""
+    restarts = [] if times is None else np.flatnonzero(times[1:] < times[:-1]) + 1
+    is_rare = times is not None and len(restarts) <= len(times) * _RARE_RESTARTS
+    return np.union1d(file_starts, restarts) if is_rare else file_starts
 
 
 def copies(

@@ -36,6 +36,7 @@ def in_order(clicks: Clicks, one_time: bool = False, is_published: bool = False)
     if clicks.how.gap:
         _cut_at_gaps(clicks, gap_seconds(clicks.how.gap))
     (codes, ids), times, clicks.times = clicks.visitors, clicks.times, None
+    exports = duplicates.export_starts(clicks.file_starts, times)
     last_rows = np.full(len(ids), -1, np.int32)
     np.maximum.at(last_rows, codes, np.arange(len(codes), dtype=np.int32))
     is_test = None if clicks.is_test is None else _given_split(clicks, clicks.is_test, last_rows)
@@ -59,7 +60,7 @@ def in_order(clicks: Clicks, one_time: bool = False, is_published: bool = False)
     is_tied = duplicates.tied_with_previous(offsets, keys)
     is_exact = not is_published and duplicates.times_are_exact(sessions, is_tied)
     kinds = [clicks.items.codes] + ([] if clicks.events is None else [clicks.events])
-    is_copy = duplicates.sent_twice(is_tied, rows, kinds, clicks.file_starts, is_exact)
+    is_copy = duplicates.sent_twice(is_tied, rows, kinds, exports, is_exact)
     if is_copy.any():
         sessions = sessions.keep_clicks(~is_copy)
         # A copy must not make its session the more recent of two that end together.

@@ -75,7 +75,7 @@ def _iso(text: str) -> str:
     # The first cast is several times quicker, but would pass over a zone.
     # The second would take any zone's letters, and BST for Bangladesh.
     return rf"""CASE WHEN {_is_plain_utc(text)} THEN epoch(TRY_CAST({text} AS TIMESTAMP))
-        WHEN regexp_matches({text}, '(\d|UTC|[a-z]/[A-Za-z_-]+) *$')
+        WHEN regexp_matches({text}, '^[\d ./:T+-]*( UTC|[A-Z][a-z]+/[A-Za-z/_-]+)? *$')
         THEN epoch(TRY_CAST({text} AS TIMESTAMPTZ)) END"""
 
 
@@ -131,7 +131,12 @@ def _mostly(pattern: str, sample: list[str]) -> bool:
 def _fits(connection: duckdb.DuckDBPyConnection, spelling: Spelling, sample: list[str]) -> bool:
     if spelling.order and not _mostly(NUMERIC_DATE + ".*", sample):
         return False
-    return not np.isnan(spelling.read(connection, sample)).any()
+    seconds = spelling.read(connection, sample)
+    if np.isnan(seconds).any():
+        return False
+    # Any number fits any unit, but seconds of today are no milliseconds of 1970.
+    is_early = np.median(seconds) < CLEARLY_CALENDAR
+    return not (spelling.name in _UNITS and is_early and _mostly(r"\d{10,}.*", sample))
 
 
 def _recognized(

@@ -23,9 +23,12 @@ _CLOCK = (
     r"^(?P<before>.*?[ T]\d\d?|.*?\d{4}:\d\d):(?P<minutes>[0-5]\d)"
     r"(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?(?P<after>(?:[^\d:].*)?)$"
 )
-# dateutil would turn the sign of GMT+1 around. It does not know a zone's name in brackets, as
-# JavaScript writes it, or a colon after the year, as web servers do.
-_NOISE = re.compile(r"(GMT|UTC)(?=[+-])|(?<=\d{4}) \(.*\)$|(?<=/\d{4}):")
+# dateutil misreads a zone's letters beside an offset (GMT+1, EST-0500, +0000 UTC), and does not
+# know a zone's name in brackets, as JavaScript writes it.
+_NAMED_OFFSET = re.compile(
+    r"(:\d\d(?: ?[AaPp][Mm])?) ?(?:[A-Za-z]{2,5} ?)?([+-]\d[\d:]*)(?: [A-Za-z]{2,5}$| \(.*\)$)?"
+)
+_COLON_AFTER_YEAR = re.compile(r"(?<=/\d{4}):")  # As in web servers' logs.
 _NO_YEAR = datetime(1, 1, 1)
 
 
@@ -61,7 +64,7 @@ def date_seconds(text: str, order: str) -> float:
         return np.nan
     try:
         found = parser.parse(
-            _NOISE.sub(" ", text),
+            _NAMED_OFFSET.sub(r"\1 \2", _COLON_AFTER_YEAR.sub(" ", text)),
             default=_NO_YEAR,
             dayfirst=bool(numbers) and order == "day-first",
             yearfirst=bool(numbers) and order == "year-first",
@@ -78,6 +81,6 @@ def date_seconds(text: str, order: str) -> float:
 
 def _offset(letters: str | None, seconds: int | None) -> int:
     """A zone's letters mean different things around the world. Without a zone, it is UTC."""
-    if letters and seconds is None:
+    if letters not in (None, "UTC", "GMT"):
         raise ValueError(letters)
     return seconds or 0

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from sessrec.errors import SessrecError
@@ -15,13 +16,19 @@ from sessrec.ingest.columns import column_names
 from sessrec.ingest.columns.roles import browser_column
 from sessrec.ingest.formats.paths import add_path_columns, files_in, splits_of
 from sessrec.ingest.formats.scratch import scratch_folder
+from sessrec.ingest.options import ROLES, Filters, Reading, flag, options_of
 from sessrec.ingest.presets.registry import PRESETS, preset_of
-from sessrec.ui import access, terms, widgets
+from sessrec.ui import access, widgets
 from sessrec.workspace.folders import as_name
 from sessrec.workspace.importing import import_log
 
 _NONE, _NO_PRESET = "(none)", "(my own log)"
 _ROWS_SHOWN = 5
+_OPTIONS = options_of(Reading) | options_of(Filters)
+_LOG = "CSV or TSV, compressed or not, Parquet, JSON Lines or Excel. Several files are read as one."
+_FOLDER = "For part files, as Spark writes them. Folders such as split=test count as columns."
+_PRESET = "For a public dataset's raw files: reads their format, and filters as the papers do."
+_SURE = "As if each were named by its flag. Tick it if the import asks you to confirm one."
 
 
 class _Uploads:
@@ -33,7 +40,7 @@ class _Uploads:
         weakref.finalize(self, held.close)
         self.paths = [self.folder.joinpath(*_safe_parts(file.name)) for file in files]
         self.title = _safe_parts(files[0].name)[0].partition(".")[0]
-        self._previews: dict[tuple[str | None, str], pd.DataFrame] = {}
+        self._previews: dict[tuple[str | None, str | None], pd.DataFrame] = {}
         if len(set(self.paths)) < len(files):
             raise SessrecError(
                 "Two of the files have the same name. Rename one, or upload their whole folder."
@@ -44,7 +51,7 @@ class _Uploads:
         if any(path.parent != self.folder for path in self.paths):
             self.paths = [self.folder]  # So that it is read as the command reads a folder.
 
-    def preview(self, preset: str | None, encoding: str) -> pd.DataFrame:
+    def preview(self, preset: str | None, encoding: str | None) -> pd.DataFrame:
         """The first rows of the first file that has any, with the columns that its path adds."""
         if (preset, encoding) not in self._previews:
             files = files_in(self.paths)
@@ -74,20 +81,20 @@ def _on_disk(files: list[UploadedFile], key: str) -> _Uploads:
 def form() -> str | None:
     """The new dataset's name, once it has been imported."""
     left, right = st.columns([2, 1], gap="medium")
-    chosen = right.selectbox("It comes from", [_NO_PRESET, *PRESETS], help=terms.PRESET)
-    is_folder = right.toggle("Upload a whole folder", help=terms.FOLDER)
+    chosen = right.selectbox("It comes from", [_NO_PRESET, *PRESETS], help=_PRESET)
+    is_folder = right.toggle("Upload a whole folder", help=_FOLDER)
     files = left.file_uploader(
         "Click log: one row for each click",
         accept_multiple_files="directory" if is_folder else True,
-        help=terms.LOG,
+        help=_LOG,
     )
     if not files:
         st.session_state.pop("uploads", None)
         return None
-    encoding = right.text_input("Encoding", placeholder="Unicode", help=terms.ENCODING)
+    encoding = _field("encoding", right)
     try:
         return _import(
-            _on_disk(files, "uploads"), None if chosen == _NO_PRESET else chosen, encoding.strip()
+            _on_disk(files, "uploads"), None if chosen == _NO_PRESET else chosen, encoding
         )
     except SessrecError as error:
         raise SessrecError(_without_folders(str(error))) from error
@@ -101,14 +108,14 @@ def _without_folders(message: str) -> str:
     return message
 
 
-def _import(uploads: _Uploads, preset: str | None, encoding: str) -> str | None:
+def _import(uploads: _Uploads, preset: str | None, encoding: str | None) -> str | None:
     preview = uploads.preview(preset, encoding)
     headers = preview.columns.tolist()
     shown = [
         f"{name} ({at + 1})" if headers.count(name) > 1 else name for at, name in enumerate(headers)
     ]
     widgets.table(preview.set_axis(shown, axis=1), "preview")
-    options = {} if preset else _roles(headers)
+    options = {} if preset else _reading(headers)
     with st.expander("Filters, the split and item names"):
         options |= _filters()
         catalog = st.file_uploader(
@@ -128,60 +135,54 @@ def _import(uploads: _Uploads, preset: str | None, encoding: str) -> str | None:
     return name
 
 
-def _roles(headers: list[str]) -> dict[str, Any]:
-    options = [_NONE, *dict.fromkeys(filter(None, headers))]
-    chosen: dict[str, Any] = {}
+def _field(name: str, place: DeltaGenerator, disabled: bool = False) -> Any:
+    """The widget for an option that is no column. Its value is None unless the user gives one."""
+    option = _OPTIONS[name]
+    shared: dict[str, Any] = {"help": f"{flag(name)}: {option.help}", "disabled": disabled}
+    if option.kind is bool:
+        return place.toggle(option.label, **shared) or None
+    if option.kind is str:
+        text = place.text_input(option.label, placeholder=option.default, **shared).strip()
+        return text if text and not disabled else None
+    least, step = option.kind(round(option.least or 0)), option.kind(1)
+    return place.number_input(
+        option.label, least, value=None, step=step, placeholder=option.default, **shared
+    )
+
+
+def _reading(headers: list[str]) -> dict[str, Any]:
+    """The columns, and how their cells are read."""
+    choices = [_NONE, *dict.fromkeys(filter(None, headers))]
+    chosen: dict[str, str | None] = {}
     guessed = set()
-    cells = [*st.columns(4), *st.columns(4)]
-    for cell, (role, (label, meaning)) in zip(cells, terms.ROLES.items(), strict=False):
+    places = [*st.columns(4), *st.columns(4)]
+    for place, role in zip(places, ROLES, strict=False):
         found = column_names.recognized(headers, role)
         if role == "user" and chosen["session"]:
             found = [at for at in [browser_column(headers)] if at is not None]
         # Of two candidates, the user must choose: the import would refuse to guess.
-        index = None if len(found) > 1 else options.index(headers[found[0]] if found else _NONE)
-        column = cell.selectbox(label, options, index, help=meaning, placeholder="Choose one")
+        guess = None if len(found) > 1 else choices.index(headers[found[0]] if found else _NONE)
+        label, help = _OPTIONS[role].label, f"{flag(role)}: {_OPTIONS[role].help}"
+        column = place.selectbox(label, choices, guess, help=help, placeholder="Choose one")
         chosen[role] = "" if column == _NONE else column
-        if index is not None and column == options[index]:
+        if guess is not None and column == choices[guess]:
             guessed.add(role)
     if "user" not in guessed:  # Named alone, it would take the place of the sessions.
         guessed.discard("session")
-    events = cells[-1].text_input(
-        "Event types to keep",
-        placeholder="All",
-        help="--events, with commas between them.",
-        disabled=not chosen["event"],
-    )
-    gap, spelling, sure = st.columns([1, 1, 2], vertical_alignment="bottom")
-    is_sure = sure.checkbox("Use these columns even if they look wrong", help=terms.SURE)
+    events = _field("events", places[-1], disabled=not chosen["event"])
+    for_gap, for_format, last = st.columns([1, 1, 2], vertical_alignment="bottom")
+    is_sure = last.checkbox("Use these columns even if they look wrong", help=_SURE)
     return {
         # Left unnamed, they get the checks that a guess needs.
         **{role: column for role, column in chosen.items() if is_sure or role not in guessed},
-        "events": events if events.strip() and chosen["event"] else None,
-        "gap": gap.text_input(
-            "Idle gap", placeholder="None" if chosen["session"] else "30m", help=terms.GAP
-        )
-        or None,
-        "time_format": spelling.text_input(
-            "Time format", placeholder="Detected", help=terms.TIME_FORMAT
-        ).strip()
-        or None,
+        "events": events,
+        "gap": _field("gap", for_gap),
+        "time_format": _field("time_format", for_format),
     }
 
 
 def _filters() -> dict[str, Any]:
-    days, items, shortest, longest = st.columns(4)
-    return {
-        "test_days": days.number_input(
-            "Days to test on", 0.0, value=None, step=1.0, format="%g", placeholder="To suit the log"
-        ),
-        "min_item_count": items.number_input(
-            "Fewest clicks of an item", 1, value=None, placeholder="Default"
-        ),
-        "min_session_length": shortest.number_input(
-            "Shortest session", 2, value=None, placeholder="2"
-        ),
-        "max_session_length": longest.number_input(
-            "Longest session", 2, value=None, placeholder="Any"
-        ),
-        "collapse_repeats": st.toggle("Count consecutive clicks on one item as one"),
-    }
+    names = list(options_of(Filters))
+    places = dict(zip(names, st.columns(len(names)), strict=True))
+    places |= {name: st.container() for name, option in _OPTIONS.items() if option.kind is bool}
+    return {name: _field(name, place) for name, place in places.items()}
