@@ -1,5 +1,7 @@
 """All that a model in a user's own file needs. docs/plugins.md is the guide."""
 
+from pydantic import Field
+
 from sessrec.data.sessions import Sessions
 from sessrec.modeling.config import Config, NeuralConfig
 from sessrec.modeling.item_scorer import ItemScorer
@@ -11,6 +13,7 @@ from sessrec.training.neural import EncoderRecommender
 __all__ = [
     "Config",
     "EncoderRecommender",
+    "Field",
     "FitContext",
     "ItemScorer",
     "NeuralConfig",

@@ -3,12 +3,12 @@
 import numpy as np
 import scipy.sparse
 import torch
-from pydantic import Field
 from torch import nn
 
 from sessrec.plugins import (
     Config,
     EncoderRecommender,
+    Field,
     ItemScorer,
     NeuralConfig,
     PaddedEncoder,
@@ -69,9 +69,9 @@ class Markov(ItemScorer):
         shape = self.item_count, self.item_count
         self.transitions = scipy.sparse.csr_array((np.ones(len(pairs[0])), pairs), shape)
 
-    def score_items(self, clicks, settings):
+    def score_items(self, clicks):
         counts = self.transitions[[clicks[-1]]].toarray()[0]
         return {
             "followed the last click": counts / max(counts.sum(), 1),
-            "popularity": settings.popularity_weight * self.arrays["popularity"],
+            "popularity": self.config.popularity_weight * self.arrays["popularity"],
         }

@@ -15,7 +15,7 @@ _LATEST_ODD_TIME = 5 * 365 * DAY
 
 
 def summarize(dataset: "Dataset") -> dict[str, Any]:
-    """It makes no copy of the clicks, which may fill much of the memory."""
+    """The account of a `dataset`, as JSON can hold it. It makes no copy of the clicks."""
     sessions, splits = dataset.sessions, {"train": ~dataset.is_test, "test": dataset.is_test}
     counts = {
         name: {"sessions": int(rows.sum()), "examples": int((sessions.lengths[rows] - 1).sum())}
@@ -80,7 +80,7 @@ def _notices(dataset: "Dataset", summary: dict[str, Any]) -> Iterator[str]:
 
 
 def describe(summary: dict[str, Any]) -> list[str]:
-    """The account in sentences, without its notices."""
+    """The account in a `summary` as sentences, without its notices."""
     dropped = sum(summary["dropped"].values())
     rows = summary["rows"]
     lines = [f"{rows:,} rows read = {rows - dropped:,} kept + {dropped:,} dropped"]

@@ -19,7 +19,7 @@ _Out = TypeVar("_Out")
 
 
 def offsets_of(lengths: Ints | Flags) -> Ints:
-    """Where each run starts, and where the last one stops.
+    """Where each run of these `lengths` starts, and where the last one stops.
 
     >>> offsets_of(np.array([2, 3]))
     array([0, 2, 5])
@@ -28,7 +28,7 @@ def offsets_of(lengths: Ints | Flags) -> Ints:
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
-    """Several ranges, one after the other.
+    """The ranges with these `starts` and `lengths`, one after the other.
 
     >>> ranges(np.array([10, 4]), np.array([2, 3]))
     array([10, 11,  4,  5,  6])
@@ -43,6 +43,6 @@ def slices(total: int, size: int) -> Iterator[slice]:
 
 
 def parallel_map(work: Callable[[_In], _Out], *parts: _In) -> list[_Out]:
-    """The work on each part, in two threads: NumPy and Arrow let go of the interpreter."""
+    """The `work` on each of the `parts`, in two threads: NumPy and Arrow release the GIL."""
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(work, parts))

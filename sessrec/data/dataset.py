@@ -23,6 +23,8 @@ _UNESCAPED = bytes(range(32, 127)).translate(None, b'"\\')
 
 @dataclass(frozen=True)
 class Dataset:
+    """A log's sessions with their split, and the user's ids for sessions and items."""
+
     sessions: Sessions
     session_ids: "pd.Index[str]"
     is_test: Flags

@@ -24,7 +24,9 @@ _LEADING_ZEROS = r"^0+(\d+)$"
 
 
 def without_point_zero(ids: "pd.Index[str]") -> "pd.Index[str]":
-    """One missing value makes pandas write 101 as 101.0. Among such as 1.5, 1.0 is meant so.
+    """The `ids` with 101.0 as 101, which one missing value makes pandas write so.
+
+    Among true decimals such as 1.5, they stay as they are.
 
     >>> [list(without_point_zero(pd.Index(ids))) for ids in (["101.0", "a"], ["1.0", "1.5"])]
     [['101', 'a'], ['1.0', '1.5']]
@@ -40,6 +42,7 @@ def _whole(ids: "pd.Index[str]") -> "pd.Index[str]":
 
 
 def has_leading_zeros(ids: "pd.Index[str]") -> bool:
+    """Whether any of the `ids` is a number such as 007."""
     return bool(ids.str.match(_LEADING_ZEROS).any())
 
 
@@ -47,6 +50,7 @@ def spelled_as(own: "pd.Index[str]", foreign: "pd.Index[str]", source: str) -> "
     """The `foreign` ids, each spelled as among `own` if it is one of those.
 
     007 and 7 are one id only where just one side has leading zeros at all: the other lost them.
+    `source` names the foreign ids in errors.
     """
     is_unmatched: Flags = ~foreign.isin(own)
     if not is_unmatched.any():

@@ -22,6 +22,7 @@ class Prefixes:
 
     @classmethod
     def single(cls, items: Ints, time: float) -> Self:
+        """One query, of these `items` at this `time`."""
         return cls(items, np.array([0]), np.array([len(items)]), np.array([time], np.float64))
 
     def __len__(self) -> int:
@@ -103,6 +104,7 @@ class Sessions:
         return len(self.items) - len(self)
 
     def clicks_of(self, row: int) -> slice:
+        """Where the session in this `row` stands in `items` and `times`."""
         return slice(self.offsets[row], self.offsets[row + 1])
 
     def item_sequences(self) -> Iterator[Ints]:
@@ -110,7 +112,7 @@ class Sessions:
         return (self.items[start:stop] for start, stop in pairwise(self.offsets))
 
     def ended_before(self, times: Floats) -> Ints:
-        """How many sessions ended strictly before each time. Only these may be neighbors.
+        """How many sessions ended strictly before each of the `times`. Only these may be neighbors.
 
         A session never ends before one of its own clicks, so this also keeps a query from
         finding itself.
@@ -118,14 +120,14 @@ class Sessions:
         return np.searchsorted(self.ended, times, side="left")
 
     def keep_clicks(self, keep: Flags) -> "Sessions":
-        """Drop the other clicks, and any session left empty. End times stay as they were."""
+        """Only the clicks to `keep`, without any session left empty. End times stay the same."""
         lengths = np.diff(self.offsets - np.searchsorted(np.flatnonzero(~keep), self.offsets))
         left = lengths > 0
         kept = self.items[keep], self.times[keep], offsets_of(lengths[left])
         return Sessions(*kept, self.ended[left], self.numbers[left])
 
     def whole(self, rows: Ints) -> Prefixes:
-        """These sessions, each as one prefix."""
+        """The sessions in these `rows`, each as one prefix."""
         return Prefixes(self.items, self.offsets[rows], self.offsets[rows + 1], self.ended[rows])
 
     def examples(self, known_items: int | None = None) -> Examples:

@@ -10,7 +10,7 @@ DAY = 86_400.0
 
 
 def format_time(seconds: float) -> str:
-    """ISO 8601, in UTC.
+    """Unix `seconds` as ISO 8601, in UTC.
 
     >>> format_time(90)
     '1970-01-01T00:01:30Z'
@@ -19,7 +19,7 @@ def format_time(seconds: float) -> str:
 
 
 def format_age(seconds: float) -> str:
-    """An age in the largest unit that suits it.
+    """An age of so many `seconds`, in the largest unit that suits it.
 
     >>> format_age(90 * 60), format_age(3 * DAY)
     ('1.5 h', '3.0 d')

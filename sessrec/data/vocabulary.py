@@ -14,6 +14,8 @@ from sessrec.once import cached_once
 
 
 class _Names(dict[str, str]):
+    """Names by id. An unknown id is its own name."""
+
     def __missing__(self, item: str) -> str:
         return item
 
@@ -60,7 +62,10 @@ class Vocabulary:
         return (known["name"] + " " + known["item_id"] + " " + known["category"]).str.lower()
 
     def search(self, words: str, most: int) -> Ints:
-        """Known items with all the words in name, id or category: that id, then by clicks."""
+        """At `most` so many known items that have all the `words` in name, id or category.
+
+        An item with that very id comes first, and the others by their clicks.
+        """
         found = self._searched
         for word in words.lower().split():
             found = found[found.str.contains(word, regex=False)]
@@ -68,16 +73,19 @@ class Vocabulary:
         return np.array(list(dict.fromkeys([*exact, *found.index[:most]]))[:most], np.int64)
 
     def numbers(self, ids: Sequence[str]) -> Ints:
-        """Each id's number; an id that is not in the log gets one past the last."""
+        """The number of each of the `ids`. One that is not in the log gets one past the last."""
         unknown = len(self)
         return np.array([self._numbers.get(item, unknown) for item in ids], np.int64)
 
     def spelled(self, ids: "pd.Index[str]", source: str) -> "pd.Index[str]":
-        """Ids from another file, spelled as here where they are these items."""
+        """`ids` from another file, spelled as here. `source` names that file in errors."""
         return spelled_as(pd.Index(self.table["item_id"]), ids, source)
 
     def listed(self, ids: "pd.Index[str]", source: str) -> Ints:
-        """The numbers of a list's items. It may have others too, but not these misspelled."""
+        """The numbers of a list's `ids`. `source` names the list in errors.
+
+        Unknown ids are skipped, unless all are unknown or one differs from an item only in case.
+        """
         numbers = self.numbers(self.spelled(ids, source).tolist())
         if not len(unknown := ids[numbers == len(self)]):
             return numbers
@@ -94,7 +102,7 @@ class Vocabulary:
         return numbers[numbers < len(self)]
 
     def typed(self, items: Sequence[object]) -> list[str]:
-        """A user's ids as text. 101.0 is the item 101, as in a log."""
+        """The `items` that a user gave, as ids. 101.0 is the item 101, as in a log."""
         ids = [str(item) for item in items]
         whole = [item.removesuffix(".0") for item in ids]
         return [
@@ -103,9 +111,10 @@ class Vocabulary:
         ]
 
     def ids(self, numbers: Ints) -> list[str]:
+        """The user's id for each of the `numbers`."""
         ids: list[str] = self._columns["item"].take(numbers).to_numpy().tolist()
         return ids
 
     def describe(self, numbers: Ints) -> dict[str, ExtensionArray]:
-        """The `item`, `name` and `category` of each number."""
+        """The `item`, `name` and `category` for each of the `numbers`."""
         return {name: column.take(numbers) for name, column in self._columns.items()}

@@ -33,6 +33,7 @@ def _as_ids(cells: "pd.Series[str] | list[str]", source: str) -> "pd.Index[str]"
 
 
 def given_files(sources: list[Source], catalog: Source | None, encoding: str | None) -> Files:
+    """The `sources` as they are, and the `catalog` as read in this `encoding`."""
     items = None if catalog is None else read_catalog(catalog, encoding)  # Refused before the wait.
     return sources, lambda _: items
 
@@ -65,12 +66,13 @@ def read_catalog(source: Source, encoding: str | None = None) -> pd.DataFrame:
 
 
 def matched(catalog: pd.DataFrame, item_ids: "pd.Index[str]") -> pd.DataFrame:
-    """The catalog, with its ids spelled as the log's."""
+    """The `catalog`, with its ids spelled as among the log's `item_ids`."""
     ids = spelled_as(item_ids, pd.Index(catalog["item_id"]), "The catalog")
     return catalog.assign(item_id=ids).drop_duplicates("item_id")
 
 
 def check_overlap(catalog: pd.DataFrame, item_ids: "pd.Index[str]") -> None:
+    """Refuse a `catalog` that has none of the log's `item_ids`."""
     if not catalog["item_id"].isin(item_ids).any():
         raise SessrecError(
             f"The catalog has none of the log's items, such as {item_ids[0]!r}. "
@@ -79,7 +81,7 @@ def check_overlap(catalog: pd.DataFrame, item_ids: "pd.Index[str]") -> None:
 
 
 def read_item_list(source: Source | Iterable[str]) -> "pd.Index[str]":
-    """Ids as given, or from a table's item column, or from a file with one on each line."""
+    """The ids in a `source`: a list, a table's item column, or a file with one on each line."""
     if not isinstance(source, str | Path | pd.DataFrame):
         source = pd.DataFrame({"item_id": pd.Series(list(source), dtype=object)})
     try:

@@ -32,6 +32,7 @@ class Clicks:
     account: dict[str, Any]  # What becomes the dataset's `reading`.
 
     def drop(self, is_dropped: Flags, reason: str) -> None:
+        """Leave out the rows where `is_dropped`, and count them under this `reason`."""
         if not len(rows := np.flatnonzero(is_dropped)):
             return
         self.dropped[reason] += len(rows)

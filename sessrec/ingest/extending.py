@@ -25,10 +25,10 @@ _FAR_AHEAD = (
 
 
 def extended(dataset: Dataset, added: Dataset, catalog: pd.DataFrame | None) -> Dataset:
-    """Both datasets' sessions, in the order of their ends. Items are numbered afresh.
+    """The sessions of the `dataset` and those `added`, by their ends. Items are numbered afresh.
 
     A click that both have counts once, and a session that goes on in `added` is continued. It is
-    a test session only if it is one in both. The catalog's names and categories replace old ones.
+    a test session only if it is one in both. The `catalog`'s names and categories replace old ones.
     """
     if dataset.timed and not added.timed:
         raise SessrecError("The run has times and the new log has none. Name them with --time.")

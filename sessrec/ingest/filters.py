@@ -21,12 +21,19 @@ REPEAT = "same item as the click before"
 
 
 def repeats(sessions: Sessions) -> Flags:
-    """[clicks] on the item of the click before."""
+    """[clicks] of the `sessions` that are on the item of the click before."""
     return tied_with_previous(sessions.offsets, [sessions.items])
 
 
 class SessionFilter:
-    """It counts the clicks that each filter drops."""
+    """A log's sessions on their way through filters. It counts the clicks that each one drops.
+
+    Args:
+        clicks: They are sorted into sessions, and must not be used afterwards.
+        filters: The user's choices.
+        one_time: Give all of a session's clicks the time of its last row.
+        is_published: Keep equal rows of one file, as a dataset's publisher counts them.
+    """
 
     def __init__(
         self, clicks: Clicks, filters: Filters, one_time: bool = False, is_published: bool = False
@@ -54,6 +61,7 @@ class SessionFilter:
         self.reading["notices"] += [about] * bool(count)
 
     def drop_clicks(self, is_dropped: Flags, reason: str) -> None:
+        """Leave out the clicks where `is_dropped`, and count them under this `reason`."""
         if count := int(is_dropped.sum()):
             self.dropped[reason] += count
             if count == len(is_dropped):
@@ -66,6 +74,7 @@ class SessionFilter:
             self.sessions = self.sessions.keep_clicks(~is_dropped)
 
     def drop_sessions(self, is_dropped: Flags, reason: str) -> None:
+        """Leave out the sessions where `is_dropped`, and count their clicks under this `reason`."""
         self.drop_clicks(np.repeat(is_dropped, self.sessions.lengths), reason)
 
     def drop_repeats(self) -> None:
@@ -85,6 +94,7 @@ class SessionFilter:
             self.drop_sessions(self.sessions.lengths > most, f"session of over {most} clicks")
 
     def drop_rare_items(self, clicks: Ints, least: int, reason: str) -> None:
+        """Leave out, for this `reason`, the items whose `clicks` are fewer than `least`."""
         self.drop_clicks((clicks < least)[self.sessions.items], reason)
         self.drop_unwanted()
 
@@ -92,6 +102,7 @@ class SessionFilter:
         return item_clicks(self.sessions, self.is_test, len(self.item_ids))[1]
 
     def dataset(self, catalog: pd.DataFrame | None) -> Dataset:
+        """What is left, as a dataset whose items are named by the `catalog`."""
         if (longest := self.sessions.lengths.max()) > LONGEST_SESSION:
             name = self.ids[self.sessions.numbers[self.sessions.lengths.argmax()]]
             raise SessrecError(

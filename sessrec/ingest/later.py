@@ -20,13 +20,17 @@ class Earlier:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
+        """What the import of this `dataset` settled."""
         reading = dataset.reading
         options = reading["options"] if "options" in reading else _from_account(dataset)
         options = options if dataset.timed else {**options, "time": ""}
         return cls(options, list(reading.get("events", [])))
 
     def completed(self, how: Reading, source: str, headers: Sequence[str]) -> Reading:
-        """`how`, with the import's choice wherever it has none and the table allows."""
+        """`how`, with the import's choice wherever it has none and a table's `headers` allow.
+
+        `source` names that table in errors.
+        """
         if not self.options:
             return how
         chosen = {

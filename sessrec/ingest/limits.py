@@ -14,7 +14,7 @@ _HIGHEST_COMPRESSION = 200  # Real logs shrink to a tenth or a fiftieth.
 
 
 def check_typed_session(items: Sized) -> None:
-    """Refuse a session that a user gives item by item, if it is too long to explain."""
+    """Refuse a session that a user gives as `items`, if it is too long to explain."""
     if len(items) > LONGEST_TYPED_SESSION:
         raise SessrecError(
             f"The session has {len(items):,} items, and the limit is {LONGEST_TYPED_SESSION:,}. "
@@ -23,7 +23,7 @@ def check_typed_session(items: Sized) -> None:
 
 
 def check_unpacked_size(name: object, packed: int, unpacked: int) -> None:
-    """Refuse a small file that would fill the disk or the memory. Both sizes are in bytes."""
+    """Refuse the file of this `name` if so few bytes `packed` give so many `unpacked`."""
     if unpacked > max(_ALWAYS_UNPACKED, _HIGHEST_COMPRESSION * packed):
         raise SessrecError(
             f"{name} unpacks to over {_HIGHEST_COMPRESSION} times its size, and the limit for such "

@@ -57,7 +57,14 @@ def _interruptible() -> Iterator[None]:
 def load_log(
     log: Log, catalog: Source | None = None, preset: str | None = None, **options: Any
 ) -> Dataset:
-    """Read, cut, filter and split. `options` are the fields of `Reading` and `Filters`."""
+    """Read, cut, filter and split.
+
+    Args:
+        log: Files, folders or frames of clicks.
+        catalog: The items' names and categories.
+        preset: The name of a public dataset's format.
+        options: The fields of `Reading` and `Filters`.
+    """
     chosen = preset_of(preset)
     how, filters = _choices(options, chosen.options)
     files, describe = chosen.files(_files(log), catalog, how.encoding)

@@ -18,9 +18,15 @@ def numbered(
     catalog: pd.DataFrame | None,
     timed: bool,
 ) -> Dataset:
-    """Number sessions by their rows, and items by popularity.
+    """A dataset whose sessions are numbered by their rows, and its items by popularity.
 
-    `session_ids` and `is_test` go by `sessions.numbers`, and the sorted `item_ids` by its items.
+    Args:
+        sessions: In the order of their ends.
+        session_ids: By `sessions.numbers`.
+        is_test: By `sessions.numbers`.
+        item_ids: Sorted, and by `sessions.items`.
+        catalog: The items' names and categories.
+        timed: Whether the log has times.
     """
     clicks, popularity = item_clicks(sessions, is_test, len(item_ids))
     present = np.flatnonzero(clicks)
@@ -45,7 +51,7 @@ def numbered(
 
 
 def item_clicks(sessions: Sessions, is_test: Flags, item_count: int) -> tuple[Ints, Ints]:
-    """Each item's clicks in all, and in training."""
+    """[item_count] each item's clicks in all `sessions`, and in those where not `is_test`."""
     tested = sessions.items[np.repeat(is_test[sessions.numbers], sessions.lengths)]
     clicks = np.bincount(sessions.items, minlength=item_count)
     return clicks, clicks - np.bincount(tested, minlength=item_count)

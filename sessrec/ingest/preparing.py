@@ -20,7 +20,10 @@ _SHORTEST_ROBOT, _ROBOT_FACTOR = 100, 10
 
 
 def prepare(log: SessionFilter, catalog: pd.DataFrame | None = None) -> Dataset:
-    """Split by time, and count items' clicks in the training period only."""
+    """Filter the `log`, split it by time, and name its items from the `catalog`.
+
+    Items' clicks are counted in the training period only.
+    """
     filters = log.filters
     if log.is_prepared:
         if filters != Filters() or log.how.collapse_repeats:
@@ -97,7 +100,11 @@ def _check_no_robots(log: SessionFilter, is_test: Flags) -> None:
 def prepare_as_papers(
     log: SessionFilter, catalog: pd.DataFrame | None, latest_share: float
 ) -> Dataset:
-    """As NARM, STAMP and SR-GNN do. Their item filter counts the test period's clicks too."""
+    """Filter and split the `log` as NARM, STAMP and SR-GNN do, with names from the `catalog`.
+
+    Their item filter counts the test period's clicks too. Of the training examples, only the
+    `latest_share` is kept.
+    """
     days, least = log.filters.test_days or 7, log.filters.min_item_count or 5
     if not log.timed:
         raise SessrecError("This preset splits by time. Name the column of times with --time.")
@@ -122,7 +129,7 @@ def prepare_as_papers(
 
 
 def validation_split(dataset: Dataset) -> Dataset:
-    """The training sessions alone, with their latest tenth as the test set."""
+    """The `dataset`'s training sessions alone, with their latest tenth as the test set."""
     is_held_out = np.zeros(len(dataset.sessions), bool)
     is_held_out[hold_out_latest(dataset.train)[1].numbers] = True
     catalog = dataset.items.table.drop(columns="train_clicks")

@@ -39,10 +39,14 @@ def read_clicks(
     splits: Sequence[str] | None = None,
     earlier: Earlier | None = None,
 ) -> Clicks:
-    """The clicks of all the files, of which some may be empty.
+    """The clicks of all the files.
 
-    `splits` are the files' sides, for those without a split column. `earlier` is the import
-    that they follow.
+    Args:
+        files: Some may be empty.
+        how: The user's options.
+        opener: Opens each as a table.
+        splits: Each file's side, for those without a split column.
+        earlier: The import that they follow.
     """
     collector = _Collector(how, earlier or Earlier())
     for at, source in enumerate(files):

@@ -12,9 +12,9 @@ _ENOUGH_SESSIONS = 500  # With fewer, the metrics' intervals are too wide to tel
 
 
 def split_by_time(ended: Floats, timed: bool, test_days: float | None) -> Flags:
-    """[sessions] that end in the last `test_days`, or else the latest tenth.
+    """[sessions] that `ended` in the last `test_days`, or else the latest tenth.
 
-    That is cut to about a week only as far as enough sessions are left.
+    In a log that is `timed`, the tenth is cut to about a week as far as enough sessions are left.
     """
     count = len(ended)
     if test_days is not None:

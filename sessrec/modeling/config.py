@@ -36,7 +36,22 @@ class Config(BaseModel):
     """The settings that can be changed on a trained model."""
 
     recipe: Recipe = "fast"
-    """`fast` trains any way that works; `paper` follows the printed settings."""
+    """`fast` is tuned for speed; `paper` follows the printed settings."""
+
+    @classmethod
+    def check_definition(cls) -> None:
+        """Refuse a subclass whose settings could not be given, stored or rescored."""
+        for name, field in cls.model_fields.items():
+            if name == "seed" or not isinstance(field.default, bool | int | float | str | None):
+                raise SessrecError(
+                    f"{cls.__name__}.{name} cannot be a setting. Each needs a default that is a "
+                    "number, a boolean or a text, and `seed` is taken by --seed."
+                )
+        if isinstance(cls.SCORING, str) or not set(cls.SCORING) <= cls.model_fields.keys():
+            raise SessrecError(
+                f"{cls.__name__}.SCORING is {cls.SCORING!r}. Give a tuple of its settings' names, "
+                'such as ("weight",).'
+            )
 
     @classmethod
     def recipes(cls) -> list[Recipe]:
@@ -147,7 +162,7 @@ class NeuralConfig(Config):
     item_learning_rate: float = Field(0.8, gt=0)
     """With sampled softmax, the length of an item vector's first step."""
     gate_pace: float = Field(0.02, ge=0)
-    """Factor on the learning rate of a neighbor gate, which else shuts before neighbors help."""
+    """Factor on the learning rate of a neighbor gate, lest it shut before neighbors help."""
     decay: float = Field(1.0, gt=0, le=1)
     """Paper recipe: the factor on the learning rate after every `decay_epochs`."""
     decay_epochs: int = Field(1, ge=1)

@@ -11,6 +11,7 @@ _BUILDS = "https://pytorch.org/get-started/locally/"
 
 
 def choose_device(name: str = "auto") -> torch.device:
+    """The device of this `name`. `auto` is a GPU if PyTorch can run on one."""
     if name not in ("auto", "cpu", "cuda"):
         raise SessrecError(f"There is no device {name!r}. Use auto, cpu or cuda.")
     if name == "cpu":
@@ -42,7 +43,7 @@ def _gpu_fault() -> str | None:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """Products in bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    """Products in bfloat16 where the `device` has it; emulated, it is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.autocast("cuda", torch.bfloat16 if native else torch.float16, native)
@@ -51,6 +52,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 
 def describe_device(device: torch.device) -> str:
+    """The `device` in words, for a run's record."""
     if device.type == "cuda":
         return f"GPU ({torch.cuda.get_device_name(device)})"
     threads = torch.get_num_threads()

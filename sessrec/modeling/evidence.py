@@ -55,7 +55,7 @@ class Evidence:
 
 
 def no_neighbors(queries: int, device: torch.device | None = None) -> dict[str, Any]:
-    """The fields of `Evidence` for so many `queries`, of a model that retrieves nothing."""
+    """The fields of `Evidence` on this `device`, for so many `queries` that retrieve nothing."""
     empty = torch.zeros(queries, 0, device=device)
     return {"ids": empty.long(), "similarity": empty}
 

@@ -1,5 +1,6 @@
 """The simplest way to write a model that is not neural."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from sessrec.modeling.trace import Part
 
 @dataclass(frozen=True, kw_only=True)
 class _Queries(ClickEvidence):
+    """The prefixes, and the settings to score them with."""
+
     settings: Any = field(metadata=SHARED)
 
 
@@ -35,22 +38,22 @@ class ItemScorer(Recommender[ConfigT, _Queries]):
         self.arrays: dict[str, NDArray[Any]] = {}
 
     @abstractmethod
-    def score_items(self, clicks: Ints, settings: ConfigT) -> Mapping[str, ArrayLike]:
+    def score_items(self, clicks: Ints) -> Mapping[str, ArrayLike]:
         """The parts of every item's score, by their labels. Each has `item_count` values.
 
-        Args:
-            clicks: The session's items so far, oldest first. There is at least one.
-            settings: The model's own, with any changes that the user made for scoring.
+        `clicks` are the session's items so far, oldest first. There is at least one. Here,
+        `self.config` has any changes that the user made for scoring.
         """
 
     def retrieve(self, prefixes: Prefixes, settings: ConfigT) -> _Queries:
         return _Queries(**no_neighbors(len(prefixes)), prefixes=prefixes, settings=settings)
 
     def score(self, evidence: _Queries) -> Prediction:
-        prefixes = evidence.prefixes
+        prefixes, scorer = evidence.prefixes, copy.copy(self)
+        scorer.config = evidence.settings
         parts: dict[Part, NDArray[np.float32]] = {}
         for row, (start, stop) in enumerate(zip(prefixes.starts, prefixes.stops, strict=True)):
-            found = self.score_items(prefixes.items[start:stop].copy(), evidence.settings)
+            found = scorer.score_items(prefixes.items[start:stop].copy())
             if not self._are_parts(found):
                 raise SessrecError(
                     f"{type(self).__name__}.score_items must return a dict from each part's label "
@@ -68,9 +71,13 @@ class ItemScorer(Recommender[ConfigT, _Queries]):
         return {np.shape(values) for values in found.values()} == {(self.item_count,)}
 
     def export_weights(self) -> dict[str, Tensor]:
-        return {
-            name: torch.from_numpy(np.array(own, order="C")) for name, own in self.arrays.items()
-        }
+        arrays = {name: np.array(own, order="C") for name, own in self.arrays.items()}
+        if others := [name for name, array in arrays.items() if array.dtype.kind not in "biuf"]:
+            raise SessrecError(
+                f"{type(self).__name__}.arrays[{others[0]!r}] is no NumPy array of numbers. Store "
+                "a sparse matrix as its data, indices and indptr, and join them in build_index."
+            )
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def import_weights(self, weights: dict[str, Tensor]) -> None:
         self.arrays = {name: tensor.numpy() for name, tensor in weights.items()}

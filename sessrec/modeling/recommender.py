@@ -55,13 +55,25 @@ class Recommender(nn.Module, ABC, Generic[ConfigT, EvidenceT]):
         self.item_count = item_count
         self.timed = timed
 
+    @classmethod
+    def check_definition(cls) -> None:
+        """Refuse a subclass that is put together wrongly, and say how. Registering calls it."""
+        if lacking := ", ".join(sorted(cls.__abstractmethods__)):
+            raise SessrecError(f"{cls.__name__} lacks a method. Give it: {lacking}.")
+        if not (isinstance(cls.CONFIG, type) and issubclass(cls.CONFIG, Config)):
+            raise SessrecError(f"{cls.__name__}.CONFIG must be a subclass of Config.")
+        cls.CONFIG.check_definition()
+
     def fit(self, sessions: Sessions, context: FitContext) -> None:
-        """Learn the weights from the training `sessions`. By default, there are none."""
+        """Learn the weights from the training `sessions`. By default, there are none.
+
+        The `context` has the random numbers, and takes progress reports.
+        """
 
     def build_index(self, since: float) -> None:
         """Derive from the weights and `self.sessions` whatever all queries share.
 
-        Queries from the time `since` on are to be the quickest.
+        `since` is only a hint for speed: most queries will come at or after that time.
         """
 
     @abstractmethod
@@ -70,7 +82,7 @@ class Recommender(nn.Module, ABC, Generic[ConfigT, EvidenceT]):
 
     @abstractmethod
     def score(self, evidence: EvidenceT) -> Prediction:
-        """Score every item. Memory grows with queries times items, so pass a slice."""
+        """Score every item. Memory grows with queries times items, so slice the `evidence`."""
 
     @torch.inference_mode()
     def predict(self, prefixes: Prefixes, settings: ConfigT | None = None) -> Prediction:
@@ -80,7 +92,7 @@ class Recommender(nn.Module, ABC, Generic[ConfigT, EvidenceT]):
     def indexed(self, sessions: Sessions, since: float = np.inf) -> Self:
         """A model that shares these weights, is ready to score, and has `sessions` as neighbors.
 
-        It is quickest for queries from the time `since` on; by default, after the log's end.
+        `since` is passed to `build_index`. By default, queries come after the log's end.
         """
         twin = _sharing_weights(self).eval()
         twin.sessions = sessions
@@ -91,7 +103,7 @@ class Recommender(nn.Module, ABC, Generic[ConfigT, EvidenceT]):
     def renumbered(self, old_numbers: Ints) -> Self:
         """The same model over another catalog, for `extend`.
 
-        `old_numbers` has each item's number in this one. From `item_count` on, they are new.
+        `old_numbers` has each item's number in this one. `item_count` or more marks a new item.
         """
         raise SessrecError(
             "This model can only recommend the items that it was trained on, so it cannot take "

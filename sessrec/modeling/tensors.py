@@ -25,7 +25,10 @@ def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
 
 
 def rows_per_product(item_count: int, device: torch.device) -> int:
-    """Queries to score at once against `item_count` items. A CPU should keep them in its cache."""
+    """Queries to score at once against `item_count` items on this `device`.
+
+    On a CPU, the scores should stay in its cache.
+    """
     most_scores, most_rows = (2**22, 512) if device.type == "cpu" else (2**25, 4096)
     return int(np.clip(most_scores // item_count // 16 * 16, 16, most_rows))
 

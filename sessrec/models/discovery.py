@@ -14,7 +14,7 @@ from threading import RLock
 from types import ModuleType
 from typing import Any
 
-from sessrec.errors import describe_error
+from sessrec.errors import SessrecError, describe_error
 
 VARIABLE, GROUP = "SESSREC_PLUGINS", "sessrec.models"
 
@@ -34,22 +34,35 @@ def _entry_points() -> list[EntryPoint]:
     return list(entry_points(group=GROUP))
 
 
-def load_plugins(add: Callable[[str, Any], object]) -> list[str]:
+def load_plugins(add: Callable[[str, Any], None], known: Callable[[], list[type]]) -> list[str]:
     """Import each plug-in once, and return a message for each that fails.
 
-    A module registers its own models. An entry point that names a class is passed to `add`.
+    Args:
+        add: Registers the class that an entry point names. A module registers its own models.
+        known: Lists the classes that are registered so far.
     """
 
+    def check(module: ModuleType) -> None:
+        defined_in = [model.__module__ for model in known()]
+        is_reexported = any(value is model for value in vars(module).values() for model in known())
+        if not (is_reexported or any(name.startswith(module.__name__) for name in defined_in)):
+            raise SessrecError('it registers no model: put @register("NAME") above the class')
+
     def load_entry_point(point: EntryPoint) -> None:
-        if not isinstance(found := point.load(), ModuleType):
+        if isinstance(found := point.load(), ModuleType):
+            check(found)
+        else:
             add(point.name, found)
 
+    def load_file(path: Path) -> None:
+        check(import_file(path))
+
     problems = [_once(at, at.value, partial(load_entry_point, at)) for at in _entry_points()]
-    problems += [_once(path, str(path), partial(import_file, path)) for path in plugin_files()]
+    problems += [_once(path, str(path), partial(load_file, path)) for path in plugin_files()]
     return [problem for problem in problems if problem]
 
 
-def _once(key: Path | EntryPoint, title: str, load: Callable[[], None]) -> str | None:
+def _once(key: Path | EntryPoint, title: str, load: Callable[[], object]) -> str | None:
     with _loading:
         if key not in _outcomes:
             _outcomes[key] = None  # A plug-in may itself look a model up.
@@ -63,7 +76,7 @@ def _once(key: Path | EntryPoint, title: str, load: Callable[[], None]) -> str |
         return _outcomes[key]
 
 
-def import_file(path: Path) -> None:
+def import_file(path: Path) -> ModuleType:
     """Run the file at `path` as a module, whose name is the same on every machine."""
     name = "sessrec_plugin_" + re.sub(r"\W", "_", path.stem)
     spec = spec_from_file_location(name, path)
@@ -71,6 +84,7 @@ def import_file(path: Path) -> None:
         raise FileNotFoundError(f"${VARIABLE} lists it, but it is no Python file")
     sys.modules[name] = module = module_from_spec(spec)
     spec.loader.exec_module(module)
+    return module
 
 
 def plugin_sources() -> dict[str, bytes]:
@@ -79,7 +93,7 @@ def plugin_sources() -> dict[str, bytes]:
 
 
 def load_sources(sources: Mapping[str, bytes], folder: Path) -> None:
-    """On a worker, import what `plugin_sources` gave, from copies in the `folder`."""
+    """On a worker, import the `sources` that `plugin_sources` gave, from copies in the `folder`."""
     for name, source in sources.items():
         path = folder / hashlib.sha256(source).hexdigest()[:16] / name
         if _latest_sent.get(name) != path:  # The user may have edited it since the last task.

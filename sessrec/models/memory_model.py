@@ -102,10 +102,8 @@ class MemoryModel(NeuralRecommender[MemoryConfigT, MemoryEvidence]):
         settings: MemoryConfigT,
     ) -> MemoryEvidence:
         """`intent` is the scores and the items that guide the search, each [queries, any]."""
-        (intent_scores, items), windows = (
-            intent,
-            self.index.windows(prefixes.times, settings.window),
-        )
+        (intent_scores, items) = intent
+        windows = self.index.windows(prefixes.times, settings.window)
         bank, encoded = self._vectors_for(windows)
         queries = VectorQueries(to_host(keys), to_host(items), windows, encoded, candidates)
         found = self.index.search(queries, settings.k)
@@ -163,10 +161,8 @@ class MemoryModel(NeuralRecommender[MemoryConfigT, MemoryEvidence]):
     def _breakdown(self, evidence: MemoryEvidence, weights: Tensor, gate: Tensor) -> Breakdown:
         present = evidence.ids >= 0
         entries = self.index.entries[to_host(evidence.ids[present])]
-        own, stored = (
-            self.session_parts(evidence.features),
-            evidence.bank[evidence.bank_rows[present]],
-        )
+        own = self.session_parts(evidence.features)
+        stored = evidence.bank[evidence.bank_rows[present]]
         borrowed = self._as_preferences(weights[present, None] * stored)
         start, stop, candidates = evidence.searched.tolist()
         return replace(

@@ -56,9 +56,7 @@ def register(name: str) -> Callable[[_Class], _Class]:
     def add(model: _Class) -> _Class:
         if not (isinstance(model, type) and issubclass(model, Recommender)):
             raise SessrecError(f"{model!r} is no model. Derive it from a class of sessrec.plugins.")
-        if model.__abstractmethods__:
-            lacking = ", ".join(sorted(model.__abstractmethods__))
-            raise SessrecError(f"{model.__name__} lacks a method. Give it: {lacking}.")
+        model.check_definition()
         other = MODELS.get(name) or _registered.get(name, model)
         # The same class again is a file that was reloaded, or a notebook's cell run twice.
         if name in MODELS or other.__qualname__ != model.__qualname__:
@@ -69,22 +67,20 @@ def register(name: str) -> Callable[[_Class], _Class]:
     return add
 
 
-def _load_plugins() -> list[str]:
-    """Returns a message for each plug-in that fails. The others work all the same."""
-    return discovery.load_plugins(
-        lambda name, model: _registered.get(name) or register(name)(model)
-    )
+def plugin_problems() -> list[str]:
+    """Load the plug-ins, and say why each one that fails does. The others work all the same."""
+
+    def add(name: str, model: Any) -> None:
+        if _registered.get(name) is not model:
+            register(name)(model)
+
+    return discovery.load_plugins(add, lambda: list(_registered.values()))
 
 
 def available_models() -> dict[str, ModelClass]:
     """The built-in models, and then those of the plug-ins that load."""
-    _load_plugins()
+    plugin_problems()
     return MODELS | _registered
-
-
-def plugin_problems() -> list[str]:
-    """Why each plug-in that does not load fails."""
-    return _load_plugins()
 
 
 def find_model(name: str) -> ModelClass | None:
@@ -93,13 +89,11 @@ def find_model(name: str) -> ModelClass | None:
 
 
 def model_class(name: str) -> ModelClass:
-    """The same, or an error that lists the models there are."""
+    """The model of this `name`, or an error that lists those there are."""
     if found := find_model(name):
         return found
-    names = ", ".join(available_models())
-    raise SessrecError(
-        " ".join([f"There is no model {name!r}. Choose one of: {names}.", *_load_plugins()])
-    )
+    choices = f"There is no model {name!r}. Choose one of: {', '.join(available_models())}."
+    raise SessrecError(" ".join([*plugin_problems(), choices]))
 
 
 def describe_model(model: ModelClass) -> str:

@@ -22,7 +22,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile a loop that many threads may run at once. Ctrl-C waits until it has returned.
+    """Compile a `function` that many threads may run at once. Ctrl-C waits until it has returned.
 
     Numba's own `parallel=True` aborts the process when two threads enter it, and the dashboard
     has a thread for each visitor. Sums may be reordered so that dot products vectorize.

@@ -70,10 +70,8 @@ def _search(
                     while place and _is_better(
                         score, session, newcomers[place - 1, 0], newcomers[place - 1, 1]
                     ):
-                        newcomers[place, 0], newcomers[place, 1] = (
-                            newcomers[place - 1, 0],
-                            newcomers[place - 1, 1],
-                        )
+                        newcomers[place, 0] = newcomers[place - 1, 0]
+                        newcomers[place, 1] = newcomers[place - 1, 1]
                         place -= 1
                     newcomers[place, 0], newcomers[place, 1] = score, session
                     arrived = min(arrived + 1, k)

@@ -16,7 +16,9 @@ def parallel_for(
     rows_per_task: int,
     report: Callable[[int], None] | None = None,
 ) -> None:
-    """Call `work` on slices of the rows, without gradients. `report` hears how many are done.
+    """Call `work` on slices of so many `rows`, `rows_per_task` at a time, without gradients.
+
+    `report` hears how many are done.
 
     A core for each slice beats all cores for each operation: small operations do not spread,
     and compiled loops would leave the other cores idle.

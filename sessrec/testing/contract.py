@@ -54,6 +54,7 @@ class ModelContract:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         """Have pytest's `metafunc` repeat each test for every model, recipe and size."""
+        assert not isinstance(self.models, str), f"Write models = ({self.models!r},)"
         small: list[tuple[str, str, bool]] = [
             (model, recipe, False)
             for model in self.models
@@ -118,7 +119,6 @@ class ModelContract:
         assert len(answer.neighbors) == 0 or answer.neighbors["weight"].sum() == pytest.approx(1)
 
     def test_scores_do_not_depend_on_the_batch(self, any_run: Run) -> None:
-        """If they do, look for padding that is not masked, or randomness outside training."""
         model, prefixes = any_run.model(), any_run.test_examples.prefixes
         prefixes = prefixes[prefixes.stops > prefixes.starts][:150]
         weights, indexed = any_run.weights(), model.sessions.items.copy()
@@ -126,8 +126,9 @@ class ModelContract:
         backwards = model.predict(prefixes[::-1]).scores.flip(0)
         rows = range(0, len(prefixes), 9)
         alone = torch.cat([model.predict(prefixes[row : row + 1]).scores for row in rows])
-        torch.testing.assert_close(backwards, together, atol=1e-4, rtol=1e-5)
-        torch.testing.assert_close(alone, together[::9], atol=1e-4, rtol=1e-5)
+        hint = "Scores change with the batch. Does padding change your encoder's result?"
+        assert torch.allclose(backwards, together, atol=1e-4, rtol=1e-5), hint
+        assert torch.allclose(alone, together[::9], atol=1e-4, rtol=1e-5), hint
         assert torch.equal(model.predict(prefixes).scores, together)
         assert any_run.weights() == weights
         np.testing.assert_array_equal(model.sessions.items, indexed)
@@ -250,9 +251,11 @@ class ModelContract:
             )
             for name, ending in endings.items()
         )
-        assert first.weights() == second.weights()
+        assert first.weights() == second.weights(), "Are all random numbers drawn from the seed?"
+        # With longer prefixes of the same session in the batch, as in an evaluation.
         scores = [own.model().predict(own.test_examples.prefixes).scores for own in (first, second)]
-        torch.testing.assert_close(scores[0][:2], scores[1][:2], atol=1e-5, rtol=0)
+        hint = "A prefix's scores depend on later clicks, or on padding."
+        assert torch.allclose(scores[0][:2], scores[1][:2], atol=1e-5), hint
 
     def test_padding_is_no_item_and_an_unknown_target_is_a_miss(self, model: str) -> None:
         train = [(1, "01"), (2, "12"), (3, "20"), (4, "012")]

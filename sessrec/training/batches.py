@@ -25,14 +25,14 @@ _NEIGHBORS_PER_SEARCH = 2**22
 def without_neighbors(
     model: Model, sessions: Sessions, stream: Prefixes, size: int
 ) -> Iterator[Tensor]:
-    """The encoder alone."""
+    """A `BatchMaker` for the encoder alone."""
     return map(model.session_vectors, model.encode_batches(stream, size))
 
 
 def with_exact_neighbors(
     model: Model, sessions: Sessions, stream: Prefixes, size: int
 ) -> Iterator[Tensor]:
-    """Searches with the current weights at every step, with gradients wherever they can pass."""
+    """A `BatchMaker` that searches with the current weights at every step, with gradients."""
     for stretch in _stretches(stream, _EXAMPLES_PER_REFRESH, size):
         with _in_float32(model):
             indexed = model.indexed(sessions, since=-np.inf).train()
@@ -45,7 +45,7 @@ def with_exact_neighbors(
 def with_cached_neighbors(
     model: Model, sessions: Sessions, stream: Prefixes, size: int
 ) -> Iterator[Tensor]:
-    """Neighbors and their vectors are cached. Only the query is encoded at each step."""
+    """A `BatchMaker` that caches neighbors and their vectors, and encodes only the queries."""
     for stretch in _stretches(stream, sessions.example_count // _REFRESHES_PER_EPOCH, size):
         with torch.no_grad(), _in_float32(model):
             indexed = model.indexed(sessions, since=-np.inf)
@@ -61,7 +61,7 @@ def with_cached_neighbors(
 def with_cached_evidence(
     model: Model, sessions: Sessions, stream: Prefixes, size: int
 ) -> Iterator[Tensor]:
-    """The query's features are cached too, so only the layers above the encoder learn."""
+    """A `BatchMaker` that caches the queries' features too, so only the layers above learn."""
     settings = model.config if model.config.neighbor_count else model.config.without_neighbors()
     _, distinct, rows = np.unique(stream.stops, return_index=True, return_inverse=True)
     with torch.no_grad(), _in_float32(model):

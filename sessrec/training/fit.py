@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from sessrec.data.dataset import Dataset
+from sessrec.errors import SessrecError
 from sessrec.modeling.checkpoints import Checkpoints, History
 from sessrec.modeling.config import Config
 from sessrec.modeling.recommender import FitContext, Recommender
@@ -45,5 +46,11 @@ def fit(
     with _ONE_AT_A_TIME, sharing_cores(), torch.random.fork_rng(gpus), torch.enable_grad():
         torch.manual_seed(seed)
         model = model_class(config, dataset.items.known, dataset.timed).to(device)
+        attributes = set(vars(model))
         model.fit(dataset.train, context)
+    if unstored := sorted(vars(model).keys() - attributes):
+        raise SessrecError(
+            f"{model_class.__name__}.fit sets self.{unstored[0]}, which a run cannot store. Keep "
+            "what it learns in self.arrays, or in a neural model's parameters and buffers."
+        )
     return model.eval()

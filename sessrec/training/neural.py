@@ -5,6 +5,7 @@ from typing import ClassVar
 from torch import Tensor
 
 from sessrec.data.sessions import Prefixes, Sessions
+from sessrec.errors import SessrecError
 from sessrec.modeling.config import Config, NeuralConfig
 from sessrec.modeling.evidence import EncodedEvidence, no_neighbors
 from sessrec.modeling.nn.embedding_model import EmbeddingModel, EncodedT, NeuralConfigT
@@ -25,6 +26,14 @@ class NeuralRecommender(EmbeddingModel[NeuralConfigT, EncodedT]):
 
 class EncoderRecommender(NeuralRecommender[NeuralConfigT, EncodedEvidence]):
     """A neural model that sees nothing but the ongoing session. Subclasses set `ENCODER`."""
+
+    @classmethod
+    def check_definition(cls) -> None:
+        super().check_definition()
+        if cls.CONFIG.SCORING:
+            raise SessrecError(
+                f"Training fixes an encoder's settings. Remove {cls.CONFIG.__name__}.SCORING."
+            )
 
     def find_neighbors(
         self, prefixes: Prefixes, features: Tensor, settings: NeuralConfigT

@@ -133,15 +133,25 @@ def test_a_run_whose_plugin_is_absent_says_so_and_imports_nothing(monkeypatch, t
         ("register('sknn')(Pop)", "'sknn' is taken"),
         ("register('a b')", "cannot name a model"),
         ("register('x')(ItemScorer)", "Give it: score_items"),
+        ("", "registers no model"),
+        ("register('x')(EncoderRecommender)", "ENCODER must be"),
+        (
+            "\nclass C(Config): SCORING = ('a')\nregister('x')(type('A', (Pop,), {'CONFIG': C}))",
+            "SCORING is 'a'",
+        ),
+        (
+            "\nclass C(Config): a: int\nregister('x')(type('A', (Pop,), {'CONFIG': C}))",
+            "needs a default",
+        ),
     ],
 )
 def test_a_broken_plugin_is_named_and_spoils_no_other(tmp_path, monkeypatch, source, message):
     imports = "from sessrec.plugins import *; from sessrec.models.baselines.counting import Pop; "
-    if source:
+    if source is not None:
         (tmp_path / "broken.py").write_text(imports + source)
     monkeypatch.setenv("SESSREC_PLUGINS", f"{tmp_path / 'broken.py'}{os.pathsep}{EXAMPLE}")
     assert registry.model_class("my-model") and registry.model_class("sknn") is registry.Sknn
-    with pytest.raises(SessrecError, match=rf"no model 'x'.*broken\.py.*{message}"):
+    with pytest.raises(SessrecError, match=rf"broken\.py.*{message}.*no model 'x'"):
         registry.model_class("x")
 
 
@@ -156,6 +166,19 @@ def test_a_wrong_shape_is_explained():
         logs.trained(LOG, "unpooled")
     with pytest.raises(SessrecError, match="must return a dict"):
         sessrec.recommend(logs.trained(LOG, "bare", "b"), ["i1"])
+
+
+@pytest.mark.parametrize(
+    ("fit", "message"),
+    [
+        (lambda self, *_: setattr(self, "counts", 1), r"sets self\.counts"),
+        (lambda self, *_: self.arrays.update(counts={}), "'counts'] is no NumPy array"),
+    ],
+)
+def test_what_a_run_could_not_store_is_named(fit, message):
+    register("mine")(type("A", (ItemScorer,), {"fit": fit, "score_items": lambda *_: {}}))
+    with pytest.raises(SessrecError, match=message):
+        logs.trained(LOG, "mine")
 
 
 def test_an_encoder_gets_its_latest_clicks_and_keeps_its_constants():

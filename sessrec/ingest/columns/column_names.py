@@ -30,7 +30,7 @@ _DATE_ONLY = {"date", "eventdate", "day"}
 
 
 def plain(name: object) -> str:
-    """Without what does not count, such as RecBole's type after a colon.
+    """A column's `name` without what does not count, such as RecBole's type after a colon.
 
     >>> plain(" Item-ID "), plain("user_id:token"), plain("title:token_seq")
     ('itemid', 'userid', 'title')
@@ -43,11 +43,12 @@ _ALL_KNOWN = {name for names in _KNOWN.values() for name in names}
 
 
 def is_item_header(cell: object) -> bool:
+    """Whether this `cell` is a known name for the column of items."""
     return plain(cell) in _KNOWN["item"]
 
 
 def header_row(rows: Sequence[Sequence[object]]) -> int:
-    """The first row with two known names of columns; or else the first mostly filled one."""
+    """The first of the `rows` with two known column names, or else the first mostly filled."""
     filled = [sum(bool(str(cell).strip()) for cell in row) for row in rows]
     full = [at for at, count in enumerate(filled) if count > max(filled) / 2]
     named = (at for at in full if sum(plain(cell) in _ALL_KNOWN for cell in rows[at]) > 1)
@@ -55,7 +56,10 @@ def header_row(rows: Sequence[Sequence[object]]) -> int:
 
 
 def candidates(headers: Sequence[str], role: str) -> dict[int, str]:
-    """Each column that has a name of the role, and that name. Failing those, fields of records."""
+    """Each of the `headers` that has a name of the `role`, by its place, with that name.
+
+    Fields of records count only if there is no other.
+    """
     names = [plain(header) for header in headers]
     if role in _NESTED_ROLES and not set(names) & set(_KNOWN[role]):
         names = [plain(header.rpartition(".")[2]) for header in headers]
@@ -63,7 +67,7 @@ def candidates(headers: Sequence[str], role: str) -> dict[int, str]:
 
 
 def recognized(headers: Sequence[str], role: str) -> list[int]:
-    """The columns that fit the role best. Only a standard name outranks another name."""
+    """The places of the `headers` that fit the `role` best."""
     ranks = {at: _rank(name, role) for at, name in candidates(headers, role).items()}
     return [at for at, rank in ranks.items() if rank == min(ranks.values())]
 
@@ -80,25 +84,35 @@ def _rank(name: str, role: str) -> int:
 
 
 def other_time_column(headers: Sequence[str], column: int) -> str | None:
+    """One of the `headers`, other than this `column`, that has a name for times."""
     others = (header for at, header in enumerate(headers) if at != column)
     return next((header for header in others if plain(header) in _KNOWN["time"]), None)
 
 
 def date_column(headers: Sequence[str]) -> int | None:
+    """The place of the first of the `headers` that names a date without a time of day."""
     return next((at for at, header in enumerate(headers) if is_date_header(header)), None)
 
 
 def is_date_header(header: str) -> bool:
+    """Whether the `header` names a date without a time of day."""
     return plain(header) in _DATE_ONLY
 
 
 def place_of(headers: Sequence[str], name: str) -> int | None:
-    """The first column of this name, however it is spelled."""
+    """The place of the first of the `headers` that is this `name`, however it is spelled."""
     return next((at for at, header in enumerate(headers) if plain(header) == plain(name)), None)
 
 
 def find(source: str, headers: Sequence[str], role: str, named: str | None) -> int | None:
-    """The column that the user named, or else the one that is recognized."""
+    """The place of a role's column, or None. Two that fit equally are refused.
+
+    Args:
+        source: What errors call the table.
+        headers: Its columns' names.
+        role: Such as `item`.
+        named: The user's choice. '' leaves the role out, and None has it recognized.
+    """
     if named == "":
         return None
     if named is None:
@@ -120,7 +134,14 @@ def find(source: str, headers: Sequence[str], role: str, named: str | None) -> i
 
 
 def missing(source: str, headers: Sequence[str], wanted: str, remedy: str) -> SessrecError:
-    """The error for a column that is not there, or for the likelier cause of that."""
+    """The error for a column that is not there, or for the likelier cause of that.
+
+    Args:
+        source: What to call the table.
+        headers: The columns that it has.
+        wanted: The one that it lacks.
+        remedy: What the user can do.
+    """
     present = ", ".join(repr(header[:40]) for header in headers[:30])
     has_names = any(plain(header) in _ALL_KNOWN for header in headers)
     if not has_names and any(re.fullmatch(r"\d[\d.,:/TZ +-]*", header) for header in headers):

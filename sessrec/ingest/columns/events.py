@@ -23,7 +23,10 @@ _NOT_CHOSEN = re.compile(
 def check_types(column: str, counts: Counter[str], accepted: Collection[str] = ()) -> None:
     """Ask which types are clicks, unless they plainly are, or there is only one that may be.
 
-    The `accepted` ones were clicks in the log that this one is added to.
+    Args:
+        column: The name of the event column.
+        counts: Its rows by type.
+        accepted: The types that were clicks in the log that this one is added to.
     """
     types = {kind.lower() for kind in [*counts, *accepted] if kind}
     new = [kind for kind, _ in counts.most_common() if kind and kind not in accepted]
@@ -39,7 +42,7 @@ def check_types(column: str, counts: Counter[str], accepted: Collection[str] = (
 
 
 def check_present(wanted: Collection[str], counts: Counter[str]) -> None:
-    """Refuse a type that no row has, as it is probably misspelled."""
+    """Refuse a `wanted` type that the `counts` lack, as it is probably misspelled."""
     present = {kind.lower() for kind in counts}
     absent = [kind for kind in wanted if str(kind).strip().lower() not in present]
     if absent and 0 < len(present) < MOST_TYPES:

@@ -37,6 +37,7 @@ class Texts:
         return flags[self.codes] if flags.any() else np.zeros(len(self.codes), bool)
 
     def among(self, wanted: Sequence[str], any_case: bool = False) -> Flags:
+        """[rows] whose id is one of the `wanted`, in `any_case` if so asked."""
         own = pc.utf8_lower(self.distinct) if any_case else self.distinct
         words = [str(word).strip().lower() if any_case else word for word in wanted]
         return self._where(pc.is_in(own, pa.array(words, own.type)))
@@ -61,6 +62,7 @@ class Numbers:
         self.values = values
 
     def among(self, wanted: Sequence[str], any_case: bool = False) -> Flags:
+        """[rows] whose id is one of the `wanted`, in `any_case` if so asked."""
         plain = [word for word in wanted if re.fullmatch("0|[1-9][0-9]{,17}", word)]
         return np.isin(self.values, [int(word) for word in plain])
 
@@ -69,7 +71,7 @@ class Numbers:
 
 
 def ids_in(column: pa.Array) -> Texts | Numbers:
-    """007 is no plain number: it would not come back as it was written."""
+    """A batch's `column`, as numbers if all are plain. 007 is not: it would come back as 7."""
     lengths = pc.binary_length(column)
     is_padded = pc.and_(pc.starts_with(column, "0"), pc.greater(lengths, 1))
     if (
@@ -88,6 +90,7 @@ class Ids:
         self._batches: list[Texts | Numbers] = []
 
     def add(self, batch: Texts | Numbers, keep: Flags) -> None:
+        """Append the rows of a `batch` that are to `keep`."""
         if isinstance(batch, Texts):
             batch.codes = batch.codes[keep]
         else:

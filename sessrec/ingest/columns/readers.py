@@ -36,6 +36,8 @@ _NO_TIME = (
 
 
 class ColumnReader(NamedTuple):
+    """The SQL that selects one column, and what to tell the user about a bad cell."""
+
     sql: str
     remedy: str
     if_empty: str = ""
@@ -47,7 +49,14 @@ class ColumnReader(NamedTuple):
 def column_readers(
     table: Table, chosen: dict[str, int], how: Reading, earlier_format: str | None
 ) -> dict[str, ColumnReader]:
-    """By role. `earlier_format` is the time format of the log that this table is added to."""
+    """A reader for each role.
+
+    Args:
+        table: What is read.
+        chosen: Each role's column.
+        how: The user's options.
+        earlier_format: The time format of the log that this table is added to.
+    """
     cells = {
         role: ColumnReader(
             f"coalesce({table.text(at)}, '')", _BAD_SPLIT if role == "split" else _BAD_ID

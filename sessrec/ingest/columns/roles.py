@@ -19,7 +19,10 @@ _A_LIST = r"\[.*,.*\]$"
 
 
 def choose_columns(table: Table, how: Reading) -> dict[str, int]:
-    """The column of each role. Beside a `session`, the `user` tells strangers apart."""
+    """Each role's column in the `table`, as `how` names it or else as it is recognized.
+
+    Beside a `session`, the `user` tells strangers apart.
+    """
 
     def find(role: str) -> int | None:
         named = getattr(how, role)
@@ -59,7 +62,7 @@ def choose_columns(table: Table, how: Reading) -> dict[str, int]:
 
 
 def browser_column(headers: list[str]) -> int | None:
-    """Of the columns of users, one that does not change at a login, if there is one."""
+    """Among the `headers`, a column of users; by preference, one that a login does not change."""
     users = column_names.candidates(headers, "user")
     return min(users, key=lambda at: bool(re.fullmatch(_ACCOUNT, users[at])), default=None)
 

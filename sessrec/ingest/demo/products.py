@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Mission(NamedTuple):
+    """What a shopper has come for: kinds of product in their usual order, and a season."""
+
     peak_month: int | None  # None: wanted all year round.
     kinds: tuple[str, ...]  # In the order in which shoppers tend to look at them.
 

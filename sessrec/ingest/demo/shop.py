@@ -35,7 +35,7 @@ _TAKE_DEAL, _STRAY, _REPEAT, _MOVE_ON, _LEAVE = 0.4, 0.05, 0.08, 0.8, 0.6
 
 
 def demo_dataset(seed: int = 0, sessions: int = 40_000) -> Dataset:
-    """The same seed gives the same shop."""
+    """The shop's log, with so many `sessions`. The same `seed` gives the same shop."""
     random = np.random.default_rng(seed)
     traffic = np.where(np.arange(_DAYS) < _DAYS - _TEST_DAYS, 1, _SALE_TRAFFIC)
     days = np.sort(random.choice(_DAYS, sessions, p=traffic / traffic.sum()))

@@ -34,6 +34,8 @@ _DOUBLED_QUOTES = (
 
 @dataclass(kw_only=True)
 class CsvTable(Table):
+    """A table of separated text, which can tell whether all its lines arrived."""
+
     lines: int  # Below the header.
 
     def check(self, rows_read: int | None = None) -> None:
@@ -74,7 +76,7 @@ def _too_long(where: str) -> SessrecError:
 def csv_table(
     name: str, database: duckdb.DuckDBPyConnection, text: Text, headers: Sequence[str]
 ) -> CsvTable:
-    """The `headers` are for a file that has none."""
+    """The `text` as a table of this `name` in the `database`, with `headers` if it has none."""
     if text.longest_line > LONGEST_LINE:
         raise _too_long(name)
     separator, header, skipped = _layout(text.path)

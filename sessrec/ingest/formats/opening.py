@@ -40,7 +40,10 @@ _NO_ROOM = [*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "No us
 def opened(
     source: Source, encoding: str | None = None, headers: Sequence[str] = ()
 ) -> Iterator[Table]:
-    """`headers` are for a text file that has none."""
+    """The `source` as a table, for the duration of the block.
+
+    `encoding` is for a text file that is not Unicode, and `headers` for one that has none.
+    """
     with _scratch(source) as (name, connection, copy):
         if isinstance(source, pd.DataFrame):
             yield typed_tables.frame_table(name, connection, source)
@@ -60,7 +63,7 @@ def opened(
 
 
 def lines_of(path: str | Path) -> list[str]:
-    """Of a text file that is no table."""
+    """The lines of the text file at `path`, which is no table."""
     with _scratch(path) as (_, _, copy):
         return copy_as_utf8(Path(path), copy, None).path.read_text("utf-8").splitlines()
 

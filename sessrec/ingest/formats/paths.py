@@ -44,7 +44,7 @@ def _data_files(folder: Path) -> list[Path]:
 
 
 def add_path_columns(table: Table, source: Source, split: str | None) -> None:
-    """Give a file's table its partition columns and its `split`, unless it has its own."""
+    """Give a `table` the partition columns of its `source` and a `split`, unless it has them."""
     for header, value in (_partitions(source) | ({"split": split} if split else {})).items():
         if column_names.place_of(table.headers, header) is None:
             table.add_column(header, value)

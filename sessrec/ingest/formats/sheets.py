@@ -19,7 +19,10 @@ _MOST_DIGITS = 1e15
 
 
 def sheet_table(name: str, database: DuckDBPyConnection, path: Path) -> Table:
-    """Of several sheets, the one that has a column of items."""
+    """The workbook at `path` as a table of this `name` in the `database`.
+
+    Of several sheets, it is the one that has a column of items.
+    """
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(part.file_size for part in archive.infolist())

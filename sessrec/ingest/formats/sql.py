@@ -7,7 +7,7 @@ import duckdb
 
 
 def database(scratch: str = "") -> duckdb.DuckDBPyConnection:
-    """It has only its built-in extensions, and none of them opens a URL."""
+    """A database that spills into the folder `scratch`, and has no extension that opens a URL."""
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -24,28 +24,32 @@ def database(scratch: str = "") -> duckdb.DuckDBPyConnection:
 
 
 def quoted(text: object) -> str:
-    """As a string in SQL."""
+    """The `text` as a string in SQL."""
     return "'" + str(text).replace("'", "''") + "'"
 
 
 def scan(function: str, path: Path, *options: str) -> str:
-    """A call that reads this very file: its path is no URL, no pattern and no source of columns."""
+    """SQL that calls a reading `function` with these `options` on the very file at `path`.
+
+    The path is no URL, no pattern and no source of columns.
+    """
     pattern = quoted(glob.escape(str(path.resolve())))
     return f"{function}({', '.join([pattern, 'hive_partitioning = false', *options])})"
 
 
 def text_columns(names: list[str]) -> str:
-    """The option of a scan that reads these columns as text."""
+    """The option of a scan that reads the columns with these `names` as text."""
     return "columns = {" + ", ".join(f"{quoted(name)}: 'VARCHAR'" for name in names) + "}"
 
 
 def number(text: str) -> str:
-    """SQL for a number with a decimal point or comma. 1,234 is ambiguous, so it is none."""
+    """SQL for a `text`'s number, with a decimal point or comma. The ambiguous 1,234 is none."""
     comma = f"TRY_CAST(replace({text}, ',', '.') AS DOUBLE)"
     unclear = may_be_thousands(text, ",")
     return f"coalesce(TRY_CAST({text} AS DOUBLE), CASE WHEN NOT {unclear} THEN {comma} END)"
 
 
 def may_be_thousands(text: str, mark: str) -> str:
+    """SQL for whether the `mark` in a `text` may separate thousands, and not decimals."""
     shape = rf"'-?[1-9]\d?\d?[{mark}]\d\d\d'"
     return f"(contains({text}, '{mark}') AND regexp_full_match(trim({text}), {shape}))"

@@ -18,6 +18,8 @@ _WHOLE_UP_TO = {"FLOAT": 2**24, "DOUBLE": 2**53}
 
 @dataclass
 class Table:
+    """A file or frame as SQL that selects its rows, with its columns' names and types."""
+
     name: str  # What errors call it.
     database: duckdb.DuckDBPyConnection
     headers: list[str]
@@ -45,15 +47,16 @@ class Table:
             WHEN NOT isnan({cell}) THEN {cell}::VARCHAR END"""
 
     def add_column(self, header: str, value: str) -> None:
-        """A last column, with this value in every row."""
+        """Add a last column with this `header`, and with this `value` in every row."""
         self.rows = f"(SELECT *, {quoted(value)} AS c{len(self.headers)} FROM {self.rows})"
         self.headers.append(header)
 
     def first(self, query: str) -> Any:
+        """The first cell of a `query`'s result."""
         return self.database.sql(query).fetchall()[0][0]
 
     def texts(self, columns: Sequence[int], most: int | None = None) -> pd.DataFrame:
-        """Cells without their padding, and missing where they are blank."""
+        """These `columns`' cells, of at `most` so many rows: trimmed, and missing where blank."""
         cells = ", ".join(f"nullif(trim({self.text(at)}), '') AS c{at}" for at in columns)
         found = self.database.sql(f"SELECT {cells} FROM {self.rows} LIMIT {most or 'ALL'}")
         frame: pd.DataFrame = found.to_arrow_table().to_pandas()
@@ -62,6 +65,10 @@ class Table:
         return frame.astype("string").set_axis(list(columns), axis=1)
 
     def rejection(self, row: int, column: int, remedy: str, if_empty: str = "") -> SessrecError:
+        """The error for the cell in this `row` and `column`.
+
+        It ends with the `remedy`, or with `if_empty` for an empty cell.
+        """
         cell = self.first(f"SELECT trim({self.text(column)}) FROM {self.rows} LIMIT 1 OFFSET {row}")
         self.check()  # Or the row would be miscounted.
         fault = f"holds {cell[:60]!r}. {remedy}" if cell else f"is empty. {if_empty or remedy}"
@@ -70,7 +77,7 @@ class Table:
         )
 
     def check(self, rows_read: int | None = None) -> None:
-        """Once its rows have been read, refuse a table of which some were lost on the way."""
+        """Refuse a table of which rows were lost on the way, given how many `rows_read` arrived."""
 
 
 class EmptyFileError(SessrecError):

@@ -29,7 +29,8 @@ class Text(NamedTuple):
 
 
 def format_suffix(path: Path) -> str:
-    """
+    """The suffix that tells the format of the file at `path`, under any compression.
+
     >>> format_suffix(Path("log.JSONL.gz"))
     '.jsonl'
     """

@@ -43,7 +43,10 @@ def _struct_fields(header: str, sql: str, kind: Any) -> Iterator[tuple[str, str,
 
 
 def parquet_table(name: str, database: DuckDBPyConnection, path: Path, spare: Path) -> Table:
-    """It is read in place, or from a copy at `spare` if DuckDB has no way to spell its path."""
+    """The Parquet file at `path` as a table of this `name` in the `database`.
+
+    It is read in place, or from a copy at `spare` if DuckDB has no way to spell its path.
+    """
     if not (size := path.stat().st_size):
         raise EmptyFileError(name)
     spelled = path.resolve().as_posix()
@@ -56,7 +59,10 @@ def parquet_table(name: str, database: DuckDBPyConnection, path: Path, spare: Pa
 
 
 def json_table(name: str, database: DuckDBPyConnection, path: Path) -> Table:
-    """It has a column for every key, however few records have it and however late."""
+    """The JSON file at `path` as a table of this `name` in the `database`.
+
+    It has a column for every key, however few records have it and however late.
+    """
     records = scan("read_json_objects", path, "format = 'auto'")
     shapes = f"SELECT json_structure(json) AS s FROM {records} GROUP BY s ORDER BY count(*) DESC, s"
     is_list: dict[tuple[str, ...], bool] = {}
@@ -87,6 +93,7 @@ def _pointer(keys: tuple[str, ...]) -> str:
 
 
 def frame_table(name: str, database: DuckDBPyConnection, frame: pd.DataFrame) -> Table:
+    """The `frame` as a table of this `name` in the `database`."""
     if frame.columns.empty:
         raise EmptyFileError(name)
     if levels := [level for level in frame.index.names if level and level not in frame]:

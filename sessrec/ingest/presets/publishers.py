@@ -20,11 +20,13 @@ _RECBOLE_SESSIONS = ["session_id:token", "item_id:token", "timestamp:float"]
 
 
 def yoochoose(source: Source, encoding: str | None) -> AbstractContextManager[Table]:
+    """Open Yoochoose's `source`, which has no header, in this `encoding`."""
     return opened(source, encoding, ["session_id", "time", "item_id", "category"])
 
 
 @contextmanager
 def otto(source: Source, encoding: str | None) -> Iterator[Table]:
+    """Open OTTO's `source`, which has a list of events for each session, in this `encoding`."""
     with opened(source, encoding) as table:
         if {"session", "events"} <= set(table.headers):  # Its Parquet release is flat already.
             session, events = (
@@ -40,7 +42,7 @@ def otto(source: Source, encoding: str | None) -> Iterator[Table]:
 
 @contextmanager
 def recbole(source: Source, encoding: str | None) -> Iterator[Table]:
-    """As in RecBole, a user's rows are one sequence."""
+    """Open a RecBole `source` in this `encoding`. As there, a user's rows are one sequence."""
     with opened(source, encoding) as table:
         if any(header.startswith("item_id_list") for header in table.headers):
             raise SessrecError(
@@ -82,7 +84,10 @@ def _commented(source: Source, least_cells: int) -> Iterator[tuple[int, list[str
 
 @contextmanager
 def wikispeedia(source: Source, encoding: str | None) -> Iterator[Table]:
-    """A game is a session, timed by its end. A back click visits the page that it returns to."""
+    """Open Wikispeedia's `source`, whose `encoding` is always ASCII.
+
+    A game is a session, timed by its end. A back click visits the page that it returns to.
+    """
     rows = []
     for number, (_, start, seconds, path, *_) in _commented(source, 4):
         if not (start.isdecimal() and seconds.isdecimal()):
@@ -100,12 +105,16 @@ def wikispeedia(source: Source, encoding: str | None) -> Iterator[Table]:
 
 
 def wikispeedia_or_table(source: Source, encoding: str | None) -> AbstractContextManager[Table]:
+    """Open a later `source` in this `encoding`: more games, or an ordinary log."""
     is_games = not isinstance(source, pd.DataFrame) and Path(source).name.startswith("paths_")
     return (wikispeedia if is_games else opened)(source, encoding)
 
 
 def wikispeedia_files(sources: list[Source], catalog: Source | None, encoding: str | None) -> Files:
-    """The subjects are in the catalog given, or else in the one beside the games."""
+    """The games among the `sources`, and their articles' names, whatever the `encoding`.
+
+    The subjects are in the `catalog`, or else in the file beside the games.
+    """
     paths = [Path(str(source)) for source in sources]
     beside = filter(Path.is_file, (path.with_name(_SUBJECTS) for path in paths))
     games: list[Source] = [path for path in paths if path.name != _SUBJECTS]

@@ -12,6 +12,8 @@ from sessrec.ingest.reading import Opener
 
 
 class Preset(NamedTuple):
+    """How one public dataset is read and filtered."""
+
     options: dict[str, Any]  # The user's own go before these.
     opener: Opener = opened
     latest_share: float | None = None  # Of the training examples, under the papers' filters.
@@ -48,6 +50,7 @@ PRESETS = {
 
 
 def preset_of(name: str | None) -> Preset:
+    """The preset of this `name`. None gives one that changes nothing."""
     if name and name not in PRESETS:
         raise SessrecError(f"There is no preset {name!r}. Choose one of: {', '.join(PRESETS)}.")
     return PRESETS[name] if name else Preset({})

@@ -18,7 +18,11 @@ from sessrec.ingest.times import clocks
 def first_pieces(pieces: Sessions, ids: "pd.Index[str]", is_new: Flags, gap: str | None) -> Ints:
     """[pieces] the number of the piece with which each one's session begins.
 
-    Pieces belong together if they have one id or, with a `gap`, one visitor and no such gap.
+    Args:
+        pieces: The sessions of both logs.
+        ids: Theirs. Pieces with one id belong together.
+        is_new: Those of the later log.
+        gap: If given, pieces belong together if they have one visitor and no such gap between.
     """
     visitors = ids.str.replace(r"@-?\d+$", "", regex=True) if gap else ids
     visitors = visitors.str.removesuffix(".0")  # Version 0.1.0 stored the id 7 as it came.
@@ -41,7 +45,15 @@ def first_pieces(pieces: Sessions, ids: "pd.Index[str]", is_new: Flags, gap: str
 def joined(
     pieces: Sessions, firsts: Ints, dataset: Dataset, added: Dataset, dropped: Counter[str]
 ) -> Sessions:
-    """One session of all pieces with the same first, with each click once."""
+    """Whole sessions, with each click once.
+
+    Args:
+        pieces: Sessions of both logs that go on in the other.
+        firsts: The same for all pieces of a session.
+        dataset: The earlier log.
+        added: The later one.
+        dropped: Counts the clicks that are left out.
+    """
     owners = pieces.owners
     clicks = pd.DataFrame(
         {

@@ -19,7 +19,7 @@ _RARE_RESTARTS = 0.01
 
 
 def tied_with_previous(offsets: Ints, keys: list[NDArray[Any]]) -> Flags:
-    """[clicks] that have all the keys of the click before, in the same session."""
+    """[clicks] that have all the `keys` of the click before. Sessions begin at the `offsets`."""
     is_tied = np.ones(offsets[-1], bool)
     for key in keys:
         is_tied[1:] &= key[1:] == key[:-1]
@@ -28,7 +28,10 @@ def tied_with_previous(offsets: Ints, keys: list[NDArray[Any]]) -> Flags:
 
 
 def times_are_exact(sessions: Sessions, is_tied: Flags) -> bool:
-    """Whether times tell clicks apart. With one time a session or a day, a repeat is a true one."""
+    """Whether times tell the `sessions`' clicks apart, given where one `is_tied` with the last.
+
+    With one time a session or a day, they do not, and a repeat is a true one.
+    """
     is_next = tied_with_previous(sessions.offsets, [])
     is_other_item = is_next & ~tied_with_previous(sessions.offsets, [sessions.items])
     has_seconds = (sessions.ended % 60).any()
@@ -39,10 +42,14 @@ def times_are_exact(sessions: Sessions, is_tied: Flags) -> bool:
 def sent_twice(
     is_tied: Flags, rows: Int32s, kinds: list[Int32s], exports: Ints, is_exact: bool
 ) -> Flags:
-    """[clicks] that are copies of others.
+    """[clicks] that are copies of others. They are sorted by moment, and then by row.
 
-    The clicks are sorted by moment and then by their `rows` in the files. `kinds` go by row, and
-    tell the clicks of a moment apart: their items and event types.
+    Args:
+        is_tied: [clicks] in the moment of the click before.
+        rows: [clicks] where each stands in the files.
+        kinds: By row, what tells the clicks of a moment apart: items and event types.
+        exports: The rows at which a part begins.
+        is_exact: Whether times tell clicks apart.
     """
     is_copy = np.zeros(len(rows), bool)
     crowded = np.flatnonzero(is_tied | np.append(is_tied[1:], False))
@@ -83,10 +90,15 @@ def export_starts(file_starts: Ints, times: Floats | None) -> Ints:
 def copies(
     clicks: pd.DataFrame, moments: NDArray[Any], parts: NDArray[Any], is_exact: bool
 ) -> Flags:
-    """[clicks] that another part has too. Parts are in order within each moment.
+    """[clicks] that another part has too.
 
-    Where times are not exact, a part may instead go on where another stopped. Then only a last
-    part that holds the whole moment makes copies, and the first part that does so is kept.
+    Args:
+        clicks: What tells the clicks of a moment apart.
+        moments: Each click's.
+        parts: Each click's, in order within a moment.
+        is_exact: Whether times tell clicks apart. If not, a part may go on where another stopped.
+            Then only a last part that holds the whole moment makes copies, and the first part
+            that does so is kept.
     """
     same_click = [*clicks.columns, "moment"]
     clicks = clicks.assign(moment=moments, part=parts)

@@ -20,6 +20,8 @@ _ROW_BITS = 32
 
 
 class Ordered(NamedTuple):
+    """A log's clicks as sessions, before any filter."""
+
     sessions: Sessions  # Whose `numbers` are places in the two below.
     ids: "pd.Index[str]"
     is_test: Flags | None

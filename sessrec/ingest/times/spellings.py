@@ -44,7 +44,7 @@ class Spelling(NamedTuple):
         return f"{{seconds: ({seconds})::DOUBLE, rest: ({rest})::VARCHAR}}"
 
     def seconds(self, cells: pa.StructArray) -> Floats:
-        """NaN where a cell is no time."""
+        """The Unix seconds of the `cells` that `sql` selected; NaN where one is no time."""
         known, rest = cells.flatten()
         seconds: Floats = known.to_numpy(zero_copy_only=False, writable=True)
         if (is_left := np.isnan(seconds)).any():
@@ -53,7 +53,7 @@ class Spelling(NamedTuple):
         return seconds
 
     def read(self, connection: duckdb.DuckDBPyConnection, texts: list[str]) -> Floats:
-        """The seconds of a few texts."""
+        """The seconds of a few `texts`, by way of this `connection`."""
         query = f"SELECT {self.sql('t')} FROM unnest($1::VARCHAR[]) AS _(t)"
         cells = connection.sql(query, params=[texts]).to_arrow_table().column(0)
         return self.seconds(cells.combine_chunks())
@@ -109,9 +109,14 @@ def spelling_of(
     named: str | None = None,
     earlier: str | None = None,
 ) -> Spelling:
-    """The spelling that the user `named`, or an `earlier` file's if it fits, or a recognized one.
+    """The spelling of a column of times.
 
-    `texts` is a query for one column `t`. `where` says in errors whose column that is.
+    Args:
+        connection: Has the column.
+        texts: A query for it, as `t`.
+        where: What errors call it.
+        named: The user's --time-format, which goes first.
+        earlier: That of an earlier import, which goes next if it fits.
     """
     if named:
         return _by_name(connection, named)
@@ -210,7 +215,7 @@ def _by_name(connection: duckdb.DuckDBPyConnection, name: str) -> Spelling:
 
 
 def moment_to_seconds(moment: Moment) -> float:
-    """A time without a zone is UTC.
+    """A `moment` as Unix seconds. One without a zone is UTC.
 
     >>> moment_to_seconds("1700000000500"), moment_to_seconds("1970-01-02T01:00:00+01:00")
     (1700000000.5, 86400.0)

@@ -33,7 +33,10 @@ _NO_YEAR = datetime(1, 1, 1)
 
 
 def written_seconds(texts: pa.Array, order: str = "") -> Floats:
-    """Unix seconds, or NaN. dateutil is slow, so it reads each hour once, without its minutes."""
+    """The Unix seconds of the `texts`, or NaN. `order` is that of day, month and year.
+
+    dateutil is slow, so it reads each hour once, without its minutes.
+    """
     encoded = texts.dictionary_encode()
     distinct = pc.utf8_trim_whitespace(encoded.dictionary).cast(pa.string())
     before, minutes, seconds, after = pc.extract_regex(distinct, _CLOCK).flatten()

@@ -22,7 +22,10 @@ def gru_states(gru: nn.GRU, clicks: Tensor, step_sizes: list[int]) -> Tensor:
 
 
 def plain_gru_states(gru: nn.GRU, clicks: Tensor, step_sizes: list[int]) -> Tensor:
-    """The same by PyTorch's own call: steps with equally many sessions are one dense batch."""
+    """`gru_states` for the same `gru`, `clicks` and `step_sizes`, by PyTorch's own call.
+
+    Steps with equally many sessions are one dense batch, so nothing is padded.
+    """
     shapes = [(len(list(steps)), size) for size, steps in groupby(step_sizes)]
     blocks = clicks.to(next(gru.parameters()).dtype).split([steps * size for steps, size in shapes])
     state, outputs = blocks[0].new_zeros(1, step_sizes[0], gru.hidden_size), []

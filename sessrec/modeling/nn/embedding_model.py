@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from sessrec.data.arrays import Float32s, Ints
 from sessrec.data.sessions import Prefixes
+from sessrec.errors import SessrecError
 from sessrec.modeling.config import NeuralConfig
 from sessrec.modeling.evidence import EncodedEvidence
 from sessrec.modeling.fast_ops.dropout import dropout
@@ -68,6 +69,17 @@ class EmbeddingModel(Recommender[NeuralConfigT, EncodedT]):
         self.embedding = self._new_table()
         self.encoder = self.ENCODER(config)
         self.readout = self._new_readout()
+
+    @classmethod
+    def check_definition(cls) -> None:
+        super().check_definition()
+        encoder = getattr(cls, "ENCODER", None)
+        if not (isinstance(encoder, type) and issubclass(encoder, Encoder)):
+            raise SessrecError(f"{cls.__name__}.ENCODER must be a subclass of PaddedEncoder.")
+        if isinstance(encoder.LABELS, str):
+            raise SessrecError(f"{encoder.__name__}.LABELS must be a tuple: ({encoder.LABELS!r},).")
+        if not issubclass(cls.CONFIG, NeuralConfig):
+            raise SessrecError(f"{cls.__name__}.CONFIG must be a subclass of NeuralConfig.")
 
     def _new_table(self) -> ItemTable:
         config = self.config

@@ -88,7 +88,7 @@ class AdditiveAttention(nn.Module):
         self.score = nn.Linear(dim, 1, bias=False)
 
     def forward(self, queries: Tensor, values: Tensor, batch: PackedBatch) -> Tensor:
-        """[prefixes, dim] from `queries` [prefixes, dim] and `values` [clicks, dim]."""
+        """[prefixes, dim] from a `batch`'s `queries` [prefixes, dim] and `values` [clicks, dim]."""
         hidden = queries.index_select(0, batch.owners)  # [pairs, dim]
         hidden += self.key(values).index_select(0, batch.attended)
         weights = self.score(hidden.sigmoid_())

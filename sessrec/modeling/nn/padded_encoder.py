@@ -27,9 +27,11 @@ class PaddedEncoder(Encoder):
         padded[mask] = clicks.index_select(0, batch.attended)
         features: Tensor = self(padded, mask)
         wanted = len(mask), len(self.LABELS), clicks.shape[1]
-        if features.shape not in (wanted, wanted[::2] if wanted[1] == 1 else wanted):
+        if features.ndim == 2 and len(self.LABELS) == 1:
+            features = features[:, None]
+        if features.shape != wanted:
             raise SessrecError(
                 f"{type(self).__name__}.forward returned the shape {list(features.shape)}. It must "
                 f"be [batch, len(LABELS), dim], which here is {list(wanted)}."
             )
-        return features.reshape(wanted)
+        return features

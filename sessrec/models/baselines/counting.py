@@ -15,6 +15,8 @@ from sessrec.neighbors.kernels import inverted_lists
 
 
 class _Counting(Recommender[ConfigT, ClickEvidence]):
+    """A model that retrieves nothing, and scores from the clicks."""
+
     def retrieve(self, prefixes: Prefixes, settings: ConfigT) -> ClickEvidence:
         return ClickEvidence(**no_neighbors(len(prefixes)), prefixes=prefixes)
 

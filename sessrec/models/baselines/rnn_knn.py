@@ -64,11 +64,9 @@ class RnnKnn(NeuralRecommender[RnnKnnConfig, RnnKnnEvidence]):
         )
 
     def score(self, evidence: RnnKnnEvidence) -> Prediction:
-        ids, cosines, share = (
-            to_host(evidence.ids),
-            to_host(evidence.similarity),
-            evidence.knn_share,
-        )
+        ids = to_host(evidence.ids)
+        cosines = to_host(evidence.similarity)
+        share = evidence.knn_share
         weights = cosines * (share / (cosines.sum(1, keepdims=True) + _TINY))
         votes = SessionVotes(self.sessions, self.item_count, ids, weights)
         probabilities = super().score(evidence).scores.T.softmax(0).T.mul_(1 - share)

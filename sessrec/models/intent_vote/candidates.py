@@ -67,7 +67,7 @@ class QueryItems(NamedTuple):
 def weigh_query_items(
     query_items: Ints, counts: Ints, probabilities: Float32s, visible: Ints
 ) -> Float32s:
-    """A weight for each click and then each intent item. An item that stood earlier gets 0.
+    """A weight for each click and then each intent item. A duplicate gets 0.
 
     Args:
         query_items: [queries, window + intent] the clicks, latest first, and then the intent.
@@ -75,10 +75,8 @@ def weigh_query_items(
         probabilities: [queries, intent] the encoder's.
         visible: [queries] how many sessions had ended.
     """
-    weights, window = (
-        np.zeros(query_items.shape, np.float32),
-        query_items.shape[1] - probabilities.shape[1],
-    )
+    weights = np.zeros(query_items.shape, np.float32)
+    window = query_items.shape[1] - probabilities.shape[1]
     for query, items in enumerate(query_items):
         length = (items[:window] >= 0).sum()
         for place, item in enumerate(items):
@@ -174,7 +172,9 @@ def count_votes(
     slots = 1 + candidates.shape[1] + clicks.shape[1] + intent.shape[1]
     slot_of, item_in = np.zeros(item_count, np.int32), np.zeros(slots, np.int64)
     click_weight_of, intent_weight_of = np.zeros(slots, np.float32), np.zeros(slots, np.float32)
-    distance, met_in = np.empty(slots, np.int64), np.empty(slots, np.int64)
+    distance = np.empty(slots, np.int64)
+    # An item counts once for each neighbor, so each of the two passes over one stamps its slots.
+    stamp = np.empty(slots, np.int64)
     sums = np.empty((slots, len(VOTE_FEATURES)), np.float32)
     for query in range(len(candidates)):
         used = 1
@@ -183,19 +183,15 @@ def count_votes(
                 if item >= 0 and slot_of[item] == 0:
                     slot_of[item], item_in[used] = used, item
                 used += 1
-        click_weight_of[:], intent_weight_of[:], distance[:], met_in[:], sums[:] = (
-            0,
-            0,
-            slots,
-            -1,
-            0,
-        )
+        click_weight_of[:] = 0
+        intent_weight_of[:] = 0
+        distance[:] = slots
+        stamp[:] = -1
+        sums[:] = 0
         for back, item in enumerate(clicks[query]):
             if item >= 0 and back < distance[slot_of[item]]:
-                distance[slot_of[item]], click_weight_of[slot_of[item]] = (
-                    back,
-                    click_weights[query, back],
-                )
+                distance[slot_of[item]] = back
+                click_weight_of[slot_of[item]] = click_weights[query, back]
         for place, item in enumerate(intent[query]):
             intent_weight_of[slot_of[item]] = intent_weights[query, place]
 
@@ -205,41 +201,42 @@ def count_votes(
                 break
             start, stop = offsets[session], offsets[session + 1]
             similarity = intent_similarity = np.float32(0)
-            nearest = slots << 32  # The latest click that it shares, and where it has it.
+            # Packs how far back the query clicked a shared item, and where the neighbor has it, so
+            # that one `min` finds both for the latest such click.
+            packed = slots << 32
             for click in range(start, stop):
                 slot = np.uint64(slot_of[items[click]])
-                is_first = np.float32(met_in[slot] != 2 * place)
-                met_in[slot] = 2 * place
+                is_first = np.float32(stamp[slot] != 2 * place)
+                stamp[slot] = 2 * place
                 similarity += is_first * click_weight_of[slot]
                 intent_similarity += is_first * intent_weight_of[slot]
-                nearest = min(nearest, (distance[slot] << 32) + click - start)
-            nearest, anchor = nearest >> 32, start + nearest % 2**32
+                packed = min(packed, (distance[slot] << 32) + click - start)
+            clicks_back, anchor = packed >> 32, start + packed % 2**32
             similarity *= inverse_norms[session]
             time_weight, inverse_norm = time_weights[query, place], inverse_norms[session]
-            close, has_last = similarity * time_weight, time_weight * np.float32(nearest == 0)
-            # Products stand for branches here: one wrong guess costs more than all the sums.
+            timed_similarity = similarity * time_weight
+            has_last = time_weight * np.float32(clicks_back == 0)
+            # Products stand for branches here: a mispredicted branch costs more than all the sums.
+            # The columns of `sums` are those of VOTE_FEATURES, in order.
             for click in range(start, stop):
                 slot = np.uint64(slot_of[items[click]])
-                once = np.float32(met_in[slot] == 2 * place)  # For each session, not each click.
-                met_in[slot] = 2 * place + 1
-                others = (
-                    once
-                    * max(intent_similarity - intent_weight_of[slot], np.float32(0))
-                    * inverse_norm
-                )
-                sums[slot, 8] += others * time_weight
-                sums[slot, 9] += others
+                is_first = np.float32(stamp[slot] == 2 * place)
+                stamp[slot] = 2 * place + 1
+                other_intent = max(intent_similarity - intent_weight_of[slot], np.float32(0))
+                other_intent = is_first * other_intent * inverse_norm
+                sums[slot, 8] += other_intent * time_weight
+                sums[slot, 9] += other_intent
                 if similarity == 0:  # It shares no click, as most of the far ones do.
                     continue
-                near = close / np.float32(max(abs(click - anchor), 1))
+                per_distance = timed_similarity / np.float32(max(abs(click - anchor), 1))
                 follows = (click > start) & (items[click - 1] == last)
                 precedes = (click + 1 < stop) & (items[min(click + 1, stop - 1)] == last)
-                sums[slot, 0] += once * close
-                sums[slot, 1] += once * similarity
-                sums[slot, 2] += once * close * similarity * similarity
-                sums[slot, 3] += once * has_last
-                sums[slot, 4] += near * np.float32(click > anchor)
-                sums[slot, 5] += near * np.float32(click < anchor)
+                sums[slot, 0] += is_first * timed_similarity
+                sums[slot, 1] += is_first * similarity
+                sums[slot, 2] += is_first * timed_similarity * similarity * similarity
+                sums[slot, 3] += is_first * has_last
+                sums[slot, 4] += per_distance * np.float32(click > anchor)
+                sums[slot, 5] += per_distance * np.float32(click < anchor)
                 sums[slot, 6] += time_weight * np.float32(follows)
                 sums[slot, 7] += time_weight * np.float32(precedes)
         for place, kind in np.ndindex(votes.shape[1:]):

@@ -27,10 +27,13 @@ _COMPARED_CLICKS = 4
 _VOTE_UNIT = 1 / 8
 _LEAST_LOG = -20  # Far below it, an exponential is a slow denormal.
 _TINY = 1e-12
+_PLAIN_COUNTS = 3  # The popularity features before the decayed ones.
+_MAIN_VOTE = VOTE_FEATURES.index("holds the item")
+_OWN_CLICKS = REPEAT_FEATURES.index("clicks on it")
 
 _SIZES = {
-    "encoder": 6,
-    "popularity": 3 + len(POPULARITY_HORIZONS),
+    "encoder": 6,  # Five products, and whether the item is new.
+    "popularity": _PLAIN_COUNTS + len(POPULARITY_HORIZONS),
     "repeat": len(REPEAT_FEATURES),
     "votes": len(VOTE_FEATURES),
 }
@@ -38,7 +41,7 @@ _ENDS = np.cumsum(list(_SIZES.values())).tolist()
 COLUMNS = {name: slice(end - _SIZES[name], end) for name, end in zip(_SIZES, _ENDS, strict=True)}
 """Where each group of an item's features is."""
 FEATURE_COUNT = _ENDS[-1]
-CONTEXT_COUNT = len(SESSION_FEATURES) + 7
+CONTEXT_COUNT = len(SESSION_FEATURES) + 7  # Five of `_support`, and two of how sure the encoder is.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,10 +64,10 @@ class VoteEvidence(EncodedEvidence, IntentEvidence, AgedEvidence):
 class CandidateFeatures(NamedTuple):
     """The items that the mixer rescores, and all that it knows of them."""
 
-    queries: Tensor  # [queries, dim] whose products with the items are the encoder's scores
+    query_vectors: Tensor  # [queries, dim] whose products with the items are the encoder's scores
     candidates: Tensor  # [queries, candidates] -1 past the last
     scores: Tensor  # [queries, candidates] the encoder's
-    new_item_scores: Tensor  # [queries, candidates] what stands in for those where it knows none
+    new_item_scores: Tensor  # [queries, candidates] for items that it never learned; otherwise 0
     features: Tensor  # [queries, candidates, features]
     context: Tensor  # [queries, context]
     neighbors: Neighbors
@@ -79,7 +82,7 @@ def time_weights(ages: Float32s, half_life: float, floor: float) -> Float32s:
 def candidate_features(
     evidence: VoteEvidence,
     neighbors: Neighbors,
-    queries: Tensor,
+    query_vectors: Tensor,
     table: Tensor,
     is_new: Tensor,
     index: WeightedSessionIndex,
@@ -89,7 +92,7 @@ def candidate_features(
     Args:
         evidence: What was retrieved for the queries.
         neighbors: Its neighbors, with their time weights.
-        queries: [queries, dim] the encoder's vectors, scaled.
+        query_vectors: [queries, dim] the encoder's vectors, scaled.
         table: [items, dim] the items' vectors.
         is_new: [items] whether the encoder never learned the item.
         index: Where the neighbors are.
@@ -113,25 +116,33 @@ def candidate_features(
     best, log_total = intent_scores[:, :1], intent_scores.logsumexp(1, keepdim=True)
     intent_mean = (intent_scores - log_total).exp()[:, None] @ vectors[:, : intent_scores.shape[1]]
     clicked = functional.embedding(on_device(np.where(latest < 0, latest[:, :1], latest)), table)
-    compared = torch.cat([queries[:, None], functional.normalize(intent_mean, dim=2), clicked], 1)
+    compared = torch.cat(
+        [query_vectors[:, None], functional.normalize(intent_mean, dim=2), clicked], 1
+    )
     products = compared @ vectors.mT
     scores, to_intent, to_last, to_last_but_one = products[:, :4].unbind(1)
     to_nearest_click = products[:, 2:].amax(1)
     # A new item that had all the votes would start level with the encoder's best.
-    vote_shares = (votes[..., 0] + repeats[..., 0]) / (2 + support[:, :1])
+    vote_shares = (votes[..., _MAIN_VOTE] + repeats[..., _OWN_CLICKS]) / (2 + support[:, :1])
     new_item_scores = is_new_candidate * (best + (vote_shares + _TINY).log()).relu()
 
     from_encoder = [scores - log_total, to_intent, to_last, to_last_but_one, to_nearest_click]
     features = [
         torch.stack([*from_encoder, is_new_candidate], 2),
-        popularity[..., :3].log1p(),
-        popularity[..., 3:].clamp_min(_LEAST_LOG).exp_().log1p_(),
+        popularity[..., :_PLAIN_COUNTS].log1p(),
+        popularity[..., _PLAIN_COUNTS:].clamp_min(_LEAST_LOG).exp_().log1p_(),
         repeats.log1p_(),
         votes.div_(_VOTE_UNIT).log1p_(),
     ]
     context = torch.cat([session_features, support.log1p(), log_total, best - log_total], 1)
     return CandidateFeatures(
-        queries, candidates, scores, new_item_scores, torch.cat(features, 2), context, neighbors
+        query_vectors,
+        candidates,
+        scores,
+        new_item_scores,
+        torch.cat(features, 2),
+        context,
+        neighbors,
     )
 
 
@@ -155,15 +166,15 @@ def attribute_votes(
 
     Args:
         terms: [items, features] what each feature adds in the mixer.
-        new_item_scores: [items] which votes and the session's own clicks earn together.
+        new_item_scores: [items] their stand-in scores, to split between votes and repeats.
         features: [items, features]
-        votes: [neighbors, items, kinds] each neighbor's own.
+        votes: [neighbors, items, kinds] each neighbor's votes.
 
     Returns:
         [items] the own clicks' share of the `new_item_scores`, and [items, neighbors].
     """
     sums, clicks = votes.sum(0), features[:, COLUMNS["repeat"].start].expm1()
     per_vote = terms[:, COLUMNS["votes"]] / sums.clamp_min(_TINY)
-    per_vote_if_new = new_item_scores / (sums[:, 0] + clicks).clamp_min(_TINY)
-    per_vote[:, 0] += per_vote_if_new
+    per_vote_if_new = new_item_scores / (sums[:, _MAIN_VOTE] + clicks).clamp_min(_TINY)
+    per_vote[:, _MAIN_VOTE] += per_vote_if_new
     return clicks * per_vote_if_new, (votes * per_vote).sum(2).T

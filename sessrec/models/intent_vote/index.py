@@ -41,7 +41,7 @@ class WeightedQueries:
 
 
 class WeightedSessionIndex(NeighborIndex[WeightedQueries]):
-    """Finds the sessions whose items weigh most, over the root of their number of items.
+    """Ranks sessions by the summed weights of shared items / sqrt(their distinct items).
 
     Every answer is as of a moment, given as how many sessions were `visible` by then. Each of the
     `horizons` is a number of sessions over which popularity decays by e.
@@ -82,7 +82,7 @@ class WeightedSessionIndex(NeighborIndex[WeightedQueries]):
         best_first(keys, into)
 
     def item_shares(self, items: Ints, sessions: Ints) -> Float32s:
-        """[queries, k] each query's one of the `items`, as a share of each of its `sessions`."""
+        """[queries, k] 1 / distinct items of `sessions[q, j]` if it holds `items[q]`, else 0."""
         (offsets, holders), width = self._sessions_of, len(self._inverse_norms) + 1
         pairs = np.repeat(np.arange(self.item_count), np.diff(offsets)) * width + holders
         asked = items[:, None] * width + sessions
@@ -99,7 +99,7 @@ class WeightedSessionIndex(NeighborIndex[WeightedQueries]):
     def count_votes(
         self, neighbors: Neighbors, query_items: QueryItems, candidates: Ints
     ) -> Float32s:
-        """The votes for the `candidates` of the `neighbors` that the `query_items` found."""
+        """The `candidates`' vote features, summed over the `neighbors` of the `query_items`."""
         return count_votes(
             self._clicks_of,
             self._inverse_norms,
@@ -175,7 +175,7 @@ def _score(
     most_touched: int,
     keys: Ints,
 ) -> None:
-    """Fill `keys` [queries, k]. Each of [queries, items] weights goes to a range of `sessions`."""
+    """Fill `keys` [queries, k]. Each weight is added to its range of `sessions`."""
     totals, k = np.zeros(len(inverse_norms), np.float32), keys.shape[1]
     touched, similarity = np.empty(most_touched, np.int32), np.empty(most_touched, np.int32)
     for query in range(len(keys)):
@@ -197,7 +197,8 @@ def _score(
             if similarity[place] > least:
                 keys[query, kept] = sort_key(similarity[place] / SIMILARITY_STEPS, session)
                 kept += 1
-            touched[tied], tied = session, tied + (similarity[place] == least)
+            touched[tied] = session  # Those that tie move to the front, which has been read.
+            tied += similarity[place] == least
         if tied:  # Of equals, the latest.
             first = kth_largest(touched[:tied], k - kept)
             for session in touched[:tied]:

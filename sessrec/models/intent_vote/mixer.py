@@ -8,29 +8,29 @@ _LEAST_SPREAD = 0.1  # A feature that hardly varied in training must not be blow
 
 
 class Mixer(nn.Module):
-    """A linear term plus two ReLU layers, over so many `features` and values of `context`."""
+    """A linear term plus two ReLU layers, over an item's features and its query's context."""
 
     centers: Tensor
     scales: Tensor
     context_centers: Tensor
     context_scales: Tensor
 
-    def __init__(self, features: int, context: int) -> None:
+    def __init__(self, feature_count: int, context_count: int) -> None:
         super().__init__()
-        for name, size in (("", features), ("context_", context)):
+        for name, size in (("", feature_count), ("context_", context_count)):
             self.register_buffer(f"{name}centers", torch.zeros(size))
             self.register_buffer(f"{name}scales", torch.zeros(size))
-        self.first = nn.Linear(features, _WIDTHS[0], bias=False)
-        self.context = nn.Linear(context, _WIDTHS[0])
+        self.first = nn.Linear(feature_count, _WIDTHS[0], bias=False)
+        self.context = nn.Linear(context_count, _WIDTHS[0])
         self.second = nn.Linear(*_WIDTHS)
         # With these at zero, the scores start as the encoder's.
         self.last = nn.Parameter(torch.zeros(_WIDTHS[1]))
-        self.direct = nn.Parameter(torch.zeros(features))
+        self.direct = nn.Parameter(torch.zeros(feature_count))
         self.bias = nn.Parameter(torch.zeros(()))
 
     @property
     def fitted(self) -> bool:
-        """Whether training has used it. With k=0 it has not."""
+        """Whether training has used it. Until then, as with k=0, its scales are all zero."""
         return bool(self.scales.any())
 
     def standardize(self, features: Tensor, context: Tensor, centered: slice) -> None:

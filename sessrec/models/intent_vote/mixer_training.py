@@ -61,11 +61,9 @@ def fit_time_curve(model: "IntentVote", evidence: VoteEvidence, targets: Ints) -
     is_repeat = (evidence.clicks == targets[:, None]).any(1, keepdims=True)
     shares = model.index.item_shares(targets, ids) * ~is_repeat
     useful = shares.any(1)
-    ages, shares, similarity = (
-        ages[useful],
-        shares[useful],
-        to_host(evidence.similarity)[useful] + 1e-9,
-    )
+    ages = ages[useful]
+    shares = shares[useful]
+    similarity = to_host(evidence.similarity)[useful] + 1e-09
 
     def likelihood(curve: tuple[float, float]) -> float:
         weights = similarity * time_weights(ages, *curve)
@@ -118,7 +116,7 @@ def fill_examples(
         described = model.describe_candidates(evidence[rows])
         is_fair = needed[described.candidates] <= visible[rows, None]
         described = described._replace(candidates=described.candidates.where(is_fair, -1))
-        others = described.queries @ sample.T
+        others = described.query_vectors @ sample.T
         others.masked_fill_(others >= evidence.intent_scores[rows, -1:] - 1e-4, _ABSENT)
         rest = others.logsumexp(1, keepdim=True) + np.log((1 + len(learned)) / (1 + len(sample)))
         for column, values in zip(
@@ -169,6 +167,8 @@ def standardize(mixer: Mixer, examples: MixerExamples) -> None:
 
 
 class _Adam:
+    """The mixer's optimizer, as `run_pass` takes one."""
+
     def __init__(self, mixer: Mixer) -> None:
         self._adam = torch.optim.AdamW(mixer.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
 

@@ -50,8 +50,8 @@ _OWN_PARTS = (
     Part("popularity", reason="Popular"),
     Part("bias", reason=None),
 )
-_STORED_HORIZONS = "memories"  # Their name in format 1.
-_ROUNDING = 1e-3  # More than two ways of taking one product can differ by.
+_HORIZONS_KEY = "memories"  # The key of `horizons` in stored weights.
+_ROUNDING = 1e-3  # Exceeds the difference between two ways of computing a dot product.
 
 
 class IntentVoteConfig(NeighborConfig, NeuralConfig):
@@ -88,7 +88,7 @@ class IntentVote(NeuralRecommender[IntentVoteConfig, EncodedEvidence]):
     This is sessrec's own model. `find_neighbors` takes the encoder's best items as the intent, as
     ICM-SR does, and searches for past sessions that share items with it or with the clicks.
     `score` describes some candidates by those sessions' votes, by repeats and by popularity, and
-    adds the mixer's correction to their scores. With k=0 there is no mixer, only the encoder.
+    adds the mixer's correction to their scores. Trained with k=0, it is the encoder alone.
 
     An item that the encoder never learned has a vector of zeros.
     """
@@ -110,11 +110,11 @@ class IntentVote(NeuralRecommender[IntentVoteConfig, EncodedEvidence]):
 
     def export_weights(self) -> dict[str, Tensor]:
         weights = super().export_weights()
-        weights[_STORED_HORIZONS] = weights.pop("horizons")
+        weights[_HORIZONS_KEY] = weights.pop("horizons")
         return weights
 
     def import_weights(self, weights: dict[str, Tensor]) -> None:
-        weights["horizons"] = weights.pop(_STORED_HORIZONS)
+        weights["horizons"] = weights.pop(_HORIZONS_KEY)
         super().import_weights(weights)
 
     def renumbered(self, old_numbers: Ints) -> Self:
@@ -204,7 +204,7 @@ class IntentVote(NeuralRecommender[IntentVoteConfig, EncodedEvidence]):
         scores = mixed.where(is_present, mixed[:, :1])
 
         def score_rows(rows: slice | Tensor) -> Tensor:
-            by_item = dot_products(described.queries[rows], self.table).T
+            by_item = dot_products(described.query_vectors[rows], self.table).T
             return by_item.scatter_(0, items[rows].T, scores[rows].T).T
 
         # Any other item keeps the encoder's score: below the intent's, or 0 if it is new.
@@ -226,16 +226,18 @@ class IntentVote(NeuralRecommender[IntentVoteConfig, EncodedEvidence]):
 
         @torch.inference_mode()
         def values(items: Ints) -> Float32s:
-            items, as_asked = np.unique(items, return_inverse=True)
+            items, inverse = np.unique(items, return_inverse=True)
             parts = np.zeros((len(items), len(_OWN_PARTS) + count), np.float32)
             parts[:, 0] = to_host(
-                self.table[to_device(items, self.device)] @ described.queries[row]
+                self.table[to_device(items, self.device)] @ described.query_vectors[row]
             )
-            rescored, places = np.nonzero(items[:, None] == candidates)
-            chosen = to_device(places, self.device)
+            item_rows, columns = np.nonzero(items[:, None] == candidates)
+            chosen = to_device(columns, self.device)
             features = described.features[row, chosen]
             terms, bias = self.mixer.split(features, described.context[row])
-            votes = self.index.count_votes(alone, query_items, np.tile(items[rescored], (count, 1)))
+            votes = self.index.count_votes(
+                alone, query_items, np.tile(items[item_rows], (count, 1))
+            )
             from_own_clicks, from_neighbors = attribute_votes(
                 terms,
                 described.new_item_scores[row, chosen],
@@ -246,8 +248,8 @@ class IntentVote(NeuralRecommender[IntentVoteConfig, EncodedEvidence]):
                 terms[:, COLUMNS[group]].sum(1) for group in ("encoder", "repeat", "popularity")
             )
             own = torch.stack([encoder, repeat + from_own_clicks, popularity, bias], 1)
-            parts[rescored] += to_host(torch.cat([own, from_neighbors], 1))
-            return parts[as_asked]
+            parts[item_rows] += to_host(torch.cat([own, from_neighbors], 1))
+            return parts[inverse]
 
         ages = to_host(evidence.ages)[0, is_present]
         weighting = TimeWeighting.of_curve(ages, similarity, self._time_weights)

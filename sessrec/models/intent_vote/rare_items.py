@@ -25,7 +25,10 @@ def threshold(sessions: Sessions) -> int:
 
 
 def reached(sessions: Sessions, item_count: int, clicks: int) -> Ints:
-    """[item_count] after how many `sessions` an item has so many `clicks`, or more than all."""
+    """[item_count] after how many `sessions` an item has so many `clicks`.
+
+    It is `len(sessions) + 1` for one that never does.
+    """
     counts = np.bincount(sessions.items, minlength=item_count)
     owners = sessions.owners[np.argsort(sessions.items, kind="stable")]
     places = np.minimum(offsets_of(counts)[:-1] + clicks - 1, len(owners) - 1)

@@ -51,7 +51,7 @@ def train_encoder(model: "IntentVote", sessions: Sessions, context: FitContext) 
     config, cuts = model.config, [len(sessions)]
     for _ in range(config.periods):
         cuts.insert(0, len(hold_out_latest(sessions[: cuts[0]])[0]))
-    # The mixer's examples draw apart from the encoder, which is then the very one that k=0 gives.
+    # A separate random stream, so that the encoder equals that of a training with k=0.
     (random,) = trainer.random.spawn(1)
     seen = rare_items.reached(sessions, model.item_count, 1)
     settled = rare_items.reached(sessions, model.item_count, rare_items.threshold(sessions))
@@ -60,10 +60,8 @@ def train_encoder(model: "IntentVote", sessions: Sessions, context: FitContext) 
         _sample(random, _as_test_examples(random, sessions, seen, settled, *cut), most)
         for cut in itertools.pairwise(cuts)
     ]
-    mixer_examples, filled = (
-        mixer_training.allocate_examples(model.mixer, sum(map(len, periods))),
-        0,
-    )
+    mixer_examples = mixer_training.allocate_examples(model.mixer, sum(map(len, periods)))
+    filled = 0
     model.horizons.copy_(torch.from_numpy(np.maximum(POPULARITY_HORIZONS * len(sessions), 1)))
 
     fast.warm_up(trainer, sessions[: cuts[0]], sessions[cuts[0] : cuts[1]])
@@ -113,7 +111,7 @@ def _sample(random: Generator, examples: Examples, most: int) -> Examples:
 
 @torch.no_grad()
 def _forget_unlearned(model: "IntentVote", learned: Sessions) -> "IntentVote":
-    """Mark what the encoder has learned from: it knows nothing of the other items."""
+    """Zero the vectors of the items that are absent from the `learned` sessions."""
     is_known = np.bincount(learned.items, minlength=model.item_count) > 0
     model.embedding.weight.mul_(to_device(is_known, model.device)[:, None])
     return model
@@ -124,10 +122,8 @@ def _fill(
 ) -> Iterator[int]:
     """Turn examples into the mixer's, and yield how many are done."""
     for rows in slices(len(examples), _EXAMPLES_PER_SEARCH):
-        evidence, part = (
-            _retrieve(random, model, examples[rows]),
-            MixerExamples(*(column[rows] for column in into)),
-        )
+        evidence = _retrieve(random, model, examples[rows])
+        part = MixerExamples(*(column[rows] for column in into))
         mixer_training.fill_examples(model, evidence, examples.targets[rows], settled, random, part)
         yield rows.stop
 
