@@ -82,8 +82,10 @@ def _equal_blocks(rows: Int32s, starts: Ints, moments: Int32s) -> Int32s:
 
 def export_starts(file_starts: Ints, times: Floats | None) -> Ints:
     """The `file_starts`, and the rows where `times` that otherwise rise start over."""
-    restarts = [] if times is None else np.flatnonzero(times[1:] < times[:-1]) + 1
-    is_rare = times is not None and len(restarts) <= len(times) * _RARE_RESTARTS
+    if times is None:
+        return file_starts
+    restarts = np.flatnonzero(times[1:] < times[:-1]) + 1
+    is_rare = len(restarts) <= len(times) * _RARE_RESTARTS
     return np.union1d(file_starts, restarts) if is_rare else file_starts
 
 

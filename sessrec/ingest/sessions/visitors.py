@@ -75,7 +75,7 @@ def _guest_ids(visitors: Numbered, times: Floats | None, known: Collection[str])
         if is_own.sum() > _GUEST_EXCESS * max(usual, 1):
             moments = np.arange(len(codes)) if times is None else times
             if np.ptp(moments[is_own]) > np.ptp(moments) / 2:
-                guests.add(ids[code])
+                guests.add(ids[int(code)])
     return sorted(guests)
 
 
@@ -94,7 +94,7 @@ def _check_no_logins(
     )
     is_login = (kind_before != kind_after) & (last_of_first_user[sessions[rows]] < rows)
     if is_login.mean() > 0.5:
-        names, at = clicks.account["options"], is_login.argmax()
+        names, at = clicks.account["options"], int(is_login.argmax())
         raise SessrecError(
             f"Column {names['user']!r} changes within many sessions, as from {before[at]!r} to "
             f"{after[at]!r}. If that is a login, keep them whole with --user ''. If these are "
