@@ -21,6 +21,7 @@ from sessrec.ingest.limits import check_typed_session
 from sessrec.ingest.loading import Log, load_sessions
 from sessrec.modeling.checkpoints import History
 from sessrec.modeling.devices import choose_device
+from sessrec.models.default import DEFAULT_MODEL
 from sessrec.progress import Progress, prefixed, silent
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.evaluations import evaluate_and_store, stored_evaluation
@@ -37,7 +38,7 @@ def train(
     dataset: str,
     *,
     name: str,
-    model: str = "intent-vote",
+    model: str = DEFAULT_MODEL,
     recipe: str = "fast",
     seed: int = 0,
     settings: Settings = None,

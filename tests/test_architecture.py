@@ -12,8 +12,8 @@ from sessrec.models.registry import MODELS
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "architecture.md").read_text("utf-8")
 LAYERS = [
-    *("errors", "progress", "once", "data", "ingest", "neighbors", "modeling", "inference"),
-    *("evaluation", "training", "models", "plugins", "workspace", "api", "testing"),
+    *("errors", "progress", "once", "files", "data", "ingest", "neighbors", "modeling"),
+    *("inference", "evaluation", "training", "models", "plugins", "workspace", "api", "testing"),
     *("experiments", "ui", "cli"),
 ]
 ENTRIES = ["__init__", "__main__"]  # They gather the rest, so nothing may take names from them.

@@ -21,11 +21,12 @@ from sessrec.cli.options import (
 )
 from sessrec.cli.output import print_json, print_results, progress_bars, records
 from sessrec.errors import SessrecError
+from sessrec.models.default import DEFAULT_MODEL
 
 
 def sweep(
     dataset: Annotated[str, typer.Argument(help="An imported dataset.")],
-    model: ModelName = "intent-vote",
+    model: ModelName = DEFAULT_MODEL,
     grid: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=V1,V2...", help="A setting's values, or seed's. Repeatable."),

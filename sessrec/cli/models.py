@@ -15,12 +15,13 @@ from sessrec.cli.options import (
     parse_settings,
 )
 from sessrec.cli.output import print_json, progress_bars, result_header
+from sessrec.models.default import DEFAULT_MODEL
 
 
 def train(
     dataset: Annotated[str, typer.Argument(help="An imported dataset.")],
     name: Annotated[str, typer.Option(help="What to call the run.")],
-    model: ModelName = "intent-vote",
+    model: ModelName = DEFAULT_MODEL,
     recipe: Recipe = RecipeName.fast,
     assignments: Assignments = None,
     seed: Annotated[int, typer.Option(help="On a CPU, the same seed gives the same run.")] = 0,

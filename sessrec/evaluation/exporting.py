@@ -2,15 +2,14 @@
 
 import csv
 import json
-import os
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from sessrec.errors import SessrecError
+from sessrec.files import atomic_write
 
 # What a spreadsheet would run. A plain number such as -5 is safe.
 _FORMULA = re.compile(r"(?![-+]?\d*\.?\d+([eE][-+]?\d+)?\Z)[-+=@\t\r\n]")
@@ -44,15 +43,11 @@ def export(table: pd.DataFrame, format: str) -> str:
 def save_table(table: pd.DataFrame, path: Path) -> None:
     """As Parquet or CSV, by the path's ending. The file appears whole or not at all."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-            with (draft := Path(scratch, path.name)).open("wb") as file:
-                if path.suffix == ".parquet":
-                    table.to_parquet(file, index=False, compression="zstd")
-                else:
-                    file.write(_csv(table).encode())
-                file.flush()
-                os.fsync(file.fileno())  # Some disks only say now that they are full.
-            draft.replace(path)
+        with atomic_write(path) as draft, draft.open("wb") as file:
+            if path.suffix == ".parquet":
+                table.to_parquet(file, index=False, compression="zstd")
+            else:
+                file.write(_csv(table).encode())
     except OSError as error:
         raise SessrecError(
             f"Cannot write {path} ({error.strerror or error}). "

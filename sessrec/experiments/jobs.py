@@ -17,10 +17,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from pydantic import BaseModel
 
 from sessrec.errors import describe_error
+from sessrec.files import atomic_write, liveness_lock
 from sessrec.workspace.folders import home, reporting_write_errors
 
 _VERBS = {
@@ -69,8 +70,8 @@ class Job(BaseModel):
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def write(self) -> None:
-        (draft := self.folder / "draft").write_text(self.model_dump_json(), encoding="utf-8")
-        draft.replace(self.folder / "job.json")
+        with atomic_write(self.folder / "job.json") as draft:
+            draft.write_text(self.model_dump_json(), encoding="utf-8")
 
 
 def start(title: str, verb: str, **arguments: Any) -> Job:
@@ -117,9 +118,13 @@ def _checked(job: Job) -> Job:
     """A job holds its lock for as long as it lives, so a free lock tells of a killed one."""
     if job.state == "starting" and time.time() < job.created + _STARTING_SECONDS:
         return job
-    with suppress(Timeout), FileLock(job.folder / "alive.lock", timeout=0):
-        if (job := _read(job.folder)).is_active:
-            job.end_early("Its process was killed, or ran out of memory or disk. Start it again.")
+    with liveness_lock(job.folder / "alive.lock") as has_ended:
+        if has_ended:
+            job = _read(job.folder)  # It may have ended well since it was read.
+            if job.is_active:
+                job.end_early(
+                    "Its process was killed, or ran out of memory or disk. Start it again."
+                )
     return job
 
 
@@ -166,5 +171,5 @@ if __name__ == "__main__":
     # A process that a script started in the background inherits Ctrl-C as ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     _folder = home() / "jobs" / sys.argv[1]
-    with FileLock(_folder / "alive.lock"):
+    with liveness_lock(_folder / "alive.lock", wait=True):
         _run(_read(_folder))

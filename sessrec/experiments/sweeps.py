@@ -12,6 +12,7 @@ from sessrec.evaluation.metrics import METRICS
 from sessrec.evaluation.results import COVERAGE
 from sessrec.experiments.cells import Cell, complete_cells
 from sessrec.ingest.preparing import validation_split
+from sessrec.models.default import DEFAULT_MODEL
 from sessrec.models.registry import model_class
 from sessrec.progress import Progress, silent
 from sessrec.workspace.datasets import load_dataset, save_dataset
@@ -26,7 +27,7 @@ def sweep(
     dataset: str,
     *,
     grid: Mapping[str, Sequence[Any]],
-    model: str = "intent-vote",
+    model: str = DEFAULT_MODEL,
     seeds: Sequence[int] = (0,),
     recipe: str = "fast",
     settings: Mapping[str, Any] | None = None,

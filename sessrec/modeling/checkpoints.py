@@ -4,9 +4,7 @@ A recipe is run again from its top. Each pass that is done is skipped, and the s
 restored if it was kept: the latest always is.
 """
 
-import hashlib
 import json
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from sessrec.errors import SessrecError
+from sessrec.files import file_digest, publish
 
 History = list[dict[str, Any]]
 """A row for each pass."""
@@ -30,9 +29,8 @@ class State(NamedTuple):
     notes: dict[str, Any]  # Whatever JSON can hold.
 
 
-def _name(number: int, content: Path) -> str:
-    with content.open("rb") as file:
-        return f"{number}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}.safetensors"
+def _file_name(number: int, content: Path) -> str:
+    return f"{number}-{file_digest(content)[:16]}.safetensors"
 
 
 class Checkpoints:
@@ -50,9 +48,11 @@ class Checkpoints:
 
     def _open(self) -> None:
         for path in self._folder.glob("*.safetensors") if self._folder else ():
-            if path.name == _name(number := int(path.name.partition("-")[0]), path):
+            number = int(path.name.partition("-")[0])
+            if path.name == _file_name(number, path):
                 self._files[number] = path
-        record = self._record(latest := max(self._files))
+        latest = max(self._files)
+        record = self._record(latest)
         self._restorable = {at: self._record(at)["notes"] for at in [*record["kept"], latest]}
         self._done = record["history"]
         self._started -= record["seconds"]
@@ -103,9 +103,9 @@ class Checkpoints:
                 draft,
                 {"record": json.dumps({**record, "notes": notes})},
             )
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-            self._files[self._passes] = draft.replace(self._folder / _name(self._passes, draft))
+            target = self._folder / _file_name(self._passes, draft)
+            publish(draft, target)
+            self._files[self._passes] = target
             needed = {self._files.get(number) for number in [*self._kept, self._passes]}
             for path in {*self._folder.iterdir()} - needed:
                 path.unlink()

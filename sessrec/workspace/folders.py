@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from sessrec.errors import SessrecError
+from sessrec.files import atomic_write
 from sessrec.workspace.manifests import read_manifest
 
 _NAME = re.compile(r"\w[\w.+=@-]*(?<!\.)")
@@ -119,19 +119,9 @@ class FolderStore:
     @contextmanager
     def creating(self, name: str) -> Iterator[Path]:
         """A hidden folder to write into, which takes the name only if the block succeeds."""
-        draft = self.root / _DRAFT
-        with locked(self.kind):
-            target = self.vacant(name)
-            shutil.rmtree(draft, ignore_errors=True)  # That of a writer that was killed.
-            try:
-                draft.mkdir(parents=True)
-                yield draft
-                for file in filter(Path.is_file, draft.rglob("*")):
-                    with file.open("rb+") as written:
-                        os.fsync(written.fileno())
-                draft.rename(target)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
+        with locked(self.kind), atomic_write(self.vacant(name), self.root / _DRAFT) as draft:
+            draft.mkdir(parents=True)
+            yield draft
 
 
 DATASETS = FolderStore("dataset")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sessrec.errors import SessrecError
+from sessrec.files import file_digest
 
 FORMAT = 1
 WEIGHTS = "weights.safetensors"
@@ -22,7 +23,10 @@ _CLOCK_STEP = 2  # Seconds. On some file systems, two writes this close get the 
 def write_manifest(folder: Path, kind: str, content: dict[str, Any]) -> None:
     """Once all other files are written."""
     files = {
-        path.relative_to(folder).as_posix(): {"bytes": path.stat().st_size, "sha256": _digest(path)}
+        path.relative_to(folder).as_posix(): {
+            "bytes": path.stat().st_size,
+            "sha256": file_digest(path),
+        }
         for path in sorted(folder.rglob("*.*"))
         if path.suffix != ".json"
     }
@@ -73,22 +77,17 @@ def _is_as_written(manifest: dict[str, Any], kind: str) -> bool:
     return bool(clicks == manifest["clicks"] and is_timed == manifest["timed"])
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _current_digest(path: Path) -> str:
     """The dashboard lists the workspace at every click: only a touched file is read again."""
     status = path.stat()
     if abs(time.time() - status.st_ctime) < _CLOCK_STEP:
-        return _digest(path)
+        return file_digest(path)
     return _kept_digest(path, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @lru_cache(2**16)
 def _kept_digest(path: Path, version: tuple[int, ...]) -> str:
-    return _digest(path)
+    return file_digest(path)
 
 
 @contextmanager

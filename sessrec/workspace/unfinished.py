@@ -1,12 +1,10 @@
 """Where a training keeps its state until its run is stored."""
 
-import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from sessrec.files import liveness_lock, remove_if_abandoned
 from sessrec.workspace.folders import home, reporting_write_errors
 
 
@@ -17,20 +15,18 @@ def root() -> Path:
 @contextmanager
 def claimed(identity: str, code: str) -> Iterator[Path | None]:
     """A folder for the passes of a plan; None if the very same plan is being trained elsewhere."""
-    folder, passes = root() / f"{identity[:16]}-{code[:16]}", None  # Other code starts afresh.
+    folder = root() / f"{identity[:16]}-{code[:16]}"  # Other code starts afresh.
     with ExitStack() as stack:
-        with reporting_write_errors("the training's state"), suppress(Timeout):
+        with reporting_write_errors("the training's state"):
             folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(folder / "lock", timeout=0))
-            passes = folder / "passes"
-        yield passes
+            is_ours = stack.enter_context(liveness_lock(folder / "lock"))
+        yield folder / "passes" if is_ours else None
 
 
 def discard(identity: str) -> None:
     """The plan's state, whichever code left it."""
     for folder in list(root().glob(f"{identity[:16]}-*")):
-        with suppress(OSError), FileLock(folder / "lock", timeout=0):
-            shutil.rmtree(folder, ignore_errors=True)
+        remove_if_abandoned(folder / "lock")
 
 
 def count() -> int:

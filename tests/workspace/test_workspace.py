@@ -159,7 +159,7 @@ def test_a_file_is_read_again_only_once_it_is_touched(home, monkeypatch):
     monkeypatch.setattr(manifests, "_CLOCK_STEP", 0)
     contents()
     with monkeypatch.context() as patch:
-        patch.delattr(manifests, "_digest")
+        patch.delattr(manifests, "file_digest")
         assert contents().problems == []
     before = (path := home / "runs/run/weights.safetensors").stat()
     (home / "other").write_bytes(flipped(path.read_bytes()))
