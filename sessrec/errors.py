@@ -6,5 +6,5 @@ class SessrecError(Exception):
 
 
 def describe_error(error: Exception) -> str:
-    """Any failure in one line."""
+    """The `error` as users are told it: with its type, unless it is a `SessrecError`."""
     return str(error) if isinstance(error, SessrecError) else f"{type(error).__name__}: {error}"

@@ -69,7 +69,7 @@ def liveness_lock(path: Path, wait: bool = False) -> Iterator[bool]:
 
 
 def remove_if_abandoned(lock: Path) -> None:
-    """Delete the folder of this liveness `lock`, unless its owner lives or it is not ours to."""
+    """Delete the folder of this liveness `lock` if its owner is gone. It never raises."""
     with suppress(OSError), liveness_lock(lock) as is_abandoned:
         if is_abandoned:
             shutil.rmtree(lock.parent, ignore_errors=True)

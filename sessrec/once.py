@@ -20,12 +20,12 @@ class cached_once(Generic[_Value]):
     def __get__(self, instance: object, owner: type | None = None) -> _Value:
         if instance is None:
             return self  # type: ignore[return-value]
-        known, lock = vars(instance), f"{self._name} lock"
-        with known.setdefault(lock, Lock()):
+        attributes, lock = vars(instance), f"{self._name} lock"
+        with attributes.setdefault(lock, Lock()):
             try:
-                if self._name not in known:
-                    known[self._name] = self._compute(instance)
+                if self._name not in attributes:
+                    attributes[self._name] = self._compute(instance)
             finally:
-                known.pop(lock, None)  # Or the object could not be copied or pickled.
-        value: _Value = known[self._name]
+                attributes.pop(lock, None)  # Or the object could not be copied or pickled.
+        value: _Value = attributes[self._name]
         return value

@@ -7,7 +7,7 @@ Progress = Callable[[str, int, int], None]
 
 
 def silent(step: str, done: int, total: int) -> None:
-    """Report nothing."""
+    """A `Progress` that ignores the `step`, the work `done` and its `total`."""
 
 
 def prefixed(progress: Progress, prefix: str) -> Progress:

@@ -57,6 +57,7 @@ def _default(
 
 
 def main() -> None:
+    """Run a command, and turn a user's mistake into a message and the exit status 1."""
     try:
         with whole_output():
             cli(prog_name="sessrec")

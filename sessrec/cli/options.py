@@ -9,24 +9,30 @@ from sessrec.errors import SessrecError
 
 
 class DeviceName(StrEnum):
+    """The values of --device."""
+
     auto = "auto"
     cpu = "cpu"
     cuda = "cuda"
 
 
 class RecipeName(StrEnum):
+    """The values of --recipe."""
+
     fast = "fast"
     paper = "paper"
 
 
 class FormatName(StrEnum):
+    """The values of --format."""
+
     table = "table"
     csv = "csv"
     markdown = "markdown"
     latex = "latex"
 
 
-ModelName = Annotated[str, typer.Option(help="Or such as icm-sr, tscia-narm or sknn.")]
+ModelName = Annotated[str, typer.Option(help="Or such as icm-sr, sknn, or a plug-in's.")]
 Recipe = Annotated[RecipeName, typer.Option(help="paper keeps the printed settings.")]
 Format = Annotated[FormatName, typer.Option(help="How to print tables.")]
 Metrics = Annotated[
@@ -57,6 +63,7 @@ Assignments = Annotated[
 
 
 def parse_settings(assignments: list[str] | None, flag: str = "--set") -> dict[str, str]:
+    """The values of KEY=VALUE `assignments` by key. An error names the `flag` that took them."""
     settings = {}
     for assignment in assignments or []:
         key, equals, value = assignment.partition("=")

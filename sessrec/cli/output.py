@@ -23,11 +23,12 @@ _MOST_BARS = 16
 
 
 def print_json(document: dict[str, Any]) -> None:
+    """Print the `document` as strict JSON."""
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
 def result_header(run: str, info: "RunInfo", changes: dict[str, str]) -> dict[str, Any]:
-    """What every result says of where it came from."""
+    """What every JSON result says of its source: the `run`, its `info` and the `changes`."""
     return {
         "run": run,
         "model": info.model,
@@ -43,7 +44,10 @@ def records(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
 
 
 def print_table(title: str, frame: "pd.DataFrame", decimals: int = 3) -> None:
-    """Cells are `Text`, so that brackets in an item's name are not read as markup."""
+    """Print the `frame` under a `title`, with so many `decimals`.
+
+    Cells are `Text`, so that brackets in an item's name are not read as markup.
+    """
     columns = [
         Column(str(name), justify="right" if dtype.kind in "if" else "left", overflow="fold")
         for name, dtype in frame.dtypes.items()
@@ -58,23 +62,29 @@ def print_table(title: str, frame: "pd.DataFrame", decimals: int = 3) -> None:
 
 
 def print_results(title: str, frame: "pd.DataFrame", metrics: Sequence[str], format: str) -> None:
-    """CSV has every column, as fractions. The others show these metrics, in percent."""
+    """Print a `frame` of results under a `title`, in a `format` of `FormatName`.
+
+    CSV has every column, as fractions. The others show these `metrics`, in percent.
+    """
     from sessrec.evaluation.exporting import export
     from sessrec.evaluation.presenting import readable
 
     if format == "table":
         print_table(f"{title}, in % with 95% intervals", readable(frame, metrics))
+        return
+    print(title, file=sys.stderr)
+    if format == "csv":
+        print(export(frame, format), end="")
     else:
-        print(title, file=sys.stderr)
-        print(
-            export(frame if format == "csv" else readable(frame, metrics), format),
-            end="" if format == "csv" else "\n",
-        )
+        print(export(readable(frame, metrics), format))
 
 
 @contextmanager
 def progress_bars(resumable: bool = False) -> Iterator[Progress]:
-    """One bar for each step, with its time left. Off a terminal, one line as each step begins."""
+    """One bar for each step, with its time left. Off a terminal, one line as each step begins.
+
+    If the work is `resumable`, Ctrl-C says how to go on.
+    """
     console = Console(stderr=True)
     display = bars.Progress(
         bars.TextColumn("{task.description}"),
@@ -100,5 +110,5 @@ def progress_bars(resumable: bool = False) -> Iterator[Progress]:
         with display:
             yield report
     except KeyboardInterrupt:
-        console.print("Stopped." + " Run the same command to go on." * resumable)
+        console.print("Stopped. Run the same command to go on." if resumable else "Stopped.")
         raise

@@ -100,18 +100,12 @@ def _deliver(table: "pd.DataFrame", out: Path | None, about: dict[str, Any] | No
     if out:
         _check_vacant(out)
         save_table(table, out)
-    if about:
-        print_json(
-            {
-                **about,
-                **counts,
-                **({"out": str(out)} if out else {"recommendations": records(table)}),
-            }
-        )
+    if about and out:
+        print_json({**about, **counts, "out": str(out)})
+    elif about:
+        print_json({**about, **counts, "recommendations": records(table)})
     elif out:
-        print(
-            "Wrote {rows:,} recommendations for {sessions:,} sessions to {}.".format(out, **counts)
-        )
+        print(f"Wrote {len(table):,} recommendations for {counts['sessions']:,} sessions to {out}.")
     else:
         print(export(table, "csv"), end="")
 

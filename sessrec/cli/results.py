@@ -27,6 +27,8 @@ _MISS_IN_JSON = 1e308
 
 
 class SliceName(StrEnum):
+    """The values of --by."""
+
     length = "length"
     repeat = "repeat"
     popularity = "popularity"
@@ -60,14 +62,11 @@ def evaluate(
     from sessrec.evaluation.results import COVERAGE
     from sessrec.workspace.run_info import read_run_info
 
-    info, changes, shown = (
-        read_run_info(name),
-        parse_settings(assignments),
-        checked_metrics(metrics or []),
-    )
+    info, changes = read_run_info(name), parse_settings(assignments)
+    shown = checked_metrics(metrics or [])
     with progress_bars() as progress:
-        scores = api.evaluation_of(name, changes, device, progress)
-    overall = scores.summary()
+        evaluation = api.evaluation_of(name, changes, device, progress)
+    overall = evaluation.summary()
     title = f"{name} ({info.describe(changes)}), test set"
     if as_json:
         (row,) = records(overall)
@@ -78,15 +77,16 @@ def evaluate(
                 "metrics": {metric: row[metric] for metric in METRICS},
                 "intervals": {key: [row[f"{key}_low"], row[f"{key}_high"]] for key in METRICS},
                 COVERAGE: row[COVERAGE],
-                **({f"by_{by}": records(scores.summary(by))} if by else {}),
-                **({"ranks": _rank_records(scores.table())} if ranks else {}),
+                **({f"by_{by}": records(evaluation.summary(by))} if by else {}),
+                **({"ranks": _rank_records(evaluation.table())} if ranks else {}),
             }
         )
     elif ranks:
-        table = scores.table()
+        table = evaluation.table()
         print(export(table.assign(rank=table["rank"].map("{:.0f}".format)), "csv"), end="")
     elif by:
-        table = pd.concat([overall.assign(**{by.value: "all"}), groups := scores.summary(by.value)])
+        groups = evaluation.summary(by.value)
+        table = pd.concat([overall.assign(**{by.value: "all"}), groups])
         print_results(
             title, table[groups.columns].reset_index(drop=True), shown or HEADLINE, format
         )
@@ -124,8 +124,8 @@ def compare(
 
     infos, shown = {name: read_run_info(name) for name in names}, metrics or HEADLINE
     with progress_bars() as progress:
-        scored = api.evaluations_by_run(names, device, progress)
-    differences = paired_differences(scored, metrics=shown, by=by and by.value)
+        evaluations = api.evaluations_by_run(names, device, progress)
+    differences = paired_differences(evaluations, metrics=shown, by=by and by.value)
     about = [
         {
             "run": name,
@@ -136,7 +136,9 @@ def compare(
         }
         for name, info in infos.items()
     ]
-    results = pd.concat([scores.summary() for scores in scored.values()], ignore_index=True)
+    results = pd.concat(
+        [evaluation.summary() for evaluation in evaluations.values()], ignore_index=True
+    )
     runs = pd.DataFrame(about).join(results)
     if as_json:
         print_json({"runs": records(runs), "differences": records(differences)})

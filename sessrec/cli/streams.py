@@ -11,6 +11,7 @@ from sessrec.errors import SessrecError
 
 @contextmanager
 def whole_output() -> Iterator[None]:
+    """Raise at the end of the block if standard output did not take all that was printed."""
     if sys.stdout is None:  # Python would drop whatever is printed.
         raise SessrecError(f"Standard output is closed. To discard it, send it to {os.devnull}.")
     raw, is_original = getattr(sys.stdout, "buffer", None), sys.stdout is sys.__stdout__

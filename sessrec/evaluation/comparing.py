@@ -18,7 +18,7 @@ _LEVEL = 0.05
 
 
 def holm(p_values: Floats) -> Floats:
-    """Adjusted so that the chance of any false finding stays at the level. NaN is no test.
+    """Holm's correction of the `p_values` for testing them all. NaN is no test.
 
     >>> holm(np.array([0.04, 0.01, np.nan, 0.03])).round(2).tolist()
     [0.06, 0.03, nan, 0.06]
@@ -30,31 +30,35 @@ def holm(p_values: Floats) -> Floats:
 
 
 def paired_differences(
-    scored: Mapping[str, Evaluation],
+    evaluations: Mapping[str, Evaluation],
     pairs: Sequence[tuple[str, str]] | None = None,
     metrics: Sequence[str] = HEADLINE,
     by: str | None = None,
     only: str | None = None,
 ) -> pd.DataFrame:
-    """`run` minus `against`, a row for each pair, metric and group.
+    """`run` minus `against`, with a row for each pair, metric and group.
 
-    By default, the pairs are each run with each later one. `metrics`, and `only` one run's rows,
-    choose what is returned, and change no figure in it.
+    Args:
+        evaluations: By the runs' names. All must have the same examples.
+        pairs: Of names. By default, each run with each later one.
+        metrics: Which to return. The choice changes no figure.
+        by: A slice to split the examples by.
+        only: Return only the pairs that this run is first in. That changes no figure either.
     """
-    _check_paired(scored, by)
-    pairs, metrics = pairs or list(itertools.combinations(scored, 2)), checked_metrics(metrics)
-    first = next(iter(scored.values()))
+    _check_paired(evaluations, by)
+    pairs = pairs or list(itertools.combinations(evaluations, 2))
+    metrics = checked_metrics(metrics)
+    first = next(iter(evaluations.values()))
     codes, labels = pd.factorize(groups_of(first.examples, by, pooled=True), sort=True)
-    values = {name: per_example(scores.ranks) for name, scores in scored.items()}
+    values = {name: per_example(evaluation.ranks) for name, evaluation in evaluations.items()}
     p = {
         metric: np.array([_t_test(values[a][metric] - values[b][metric], codes) for a, b in pairs])
         for metric in {*metrics, *HEADLINE}
     }
     adjusted = {metric: _adjusted(p, metric) for metric in metrics}
     kept = [at for at, (run, _) in enumerate(pairs) if only in (None, run)]
-    own, other = (
-        np.column_stack([values[pairs[at][side]][metrics] for at in kept]) for side in (0, 1)
-    )
+    own = np.column_stack([values[pairs[at][0]][metrics] for at in kept])
+    other = np.column_stack([values[pairs[at][1]][metrics] for at in kept])
     found = group_means(own - other, first.sessions, codes)
 
     rows = [
@@ -80,16 +84,16 @@ def paired_differences(
     return table if by else table.drop(columns="group")
 
 
-def _check_paired(scored: Mapping[str, Evaluation], by: str | None) -> None:
-    (first_name, first), *_ = scored.items()
-    for name, scores in scored.items():
-        if scores.fingerprint != first.fingerprint:
+def _check_paired(evaluations: Mapping[str, Evaluation], by: str | None) -> None:
+    (first_name, first), *_ = evaluations.items()
+    for name, evaluation in evaluations.items():
+        if evaluation.fingerprint != first.fingerprint:
             raise SessrecError(
                 f"{first_name!r} and {name!r} were scored on different examples "
-                f"({len(first.ranks):,} and {len(scores.ranks):,}), so they cannot be paired. "
+                f"({len(first.ranks):,} and {len(evaluation.ranks):,}), so they cannot be paired. "
                 "Train them on the same dataset."
             )
-        if by and not groups_of(scores.examples, by).equals(groups_of(first.examples, by)):
+        if by and not groups_of(evaluation.examples, by).equals(groups_of(first.examples, by)):
             raise SessrecError(
                 f"{first_name!r} and {name!r} were trained on different data, so their groups by "
                 f"{by} differ. Leave out --by."

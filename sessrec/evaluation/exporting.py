@@ -27,7 +27,11 @@ _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
 def export(table: pd.DataFrame, format: str) -> str:
-    """The table as `csv`, `markdown` or `latex` (which needs the booktabs package).
+    """Write a frame as text, with every column and without its index.
+
+    Args:
+        table: Any frame, such as one from `evaluate` or `compare`.
+        format: `csv`, `markdown`, or `latex`, which needs the booktabs package.
 
     >>> print(export(pd.DataFrame({"item": ["=1+1", "-5"]}), "csv"), end="")
     item
@@ -41,7 +45,7 @@ def export(table: pd.DataFrame, format: str) -> str:
 
 
 def save_table(table: pd.DataFrame, path: Path) -> None:
-    """As Parquet or CSV, by the path's ending. The file appears whole or not at all."""
+    """Write the `table` as Parquet or CSV, by the ending of the `path`, whole or not at all."""
     try:
         with atomic_write(path) as draft, draft.open("wb") as file:
             if path.suffix == ".parquet":
@@ -56,24 +60,26 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def _csv(table: pd.DataFrame) -> str:
-    columns = [_defused_column(column) for _, column in table.items()]
-    safe = pd.DataFrame(dict(enumerate(columns))).set_axis(table.columns.map(_defused), axis=1)
+    columns = [_escape_formulas(column) for _, column in table.items()]
+    safe = pd.DataFrame(dict(enumerate(columns))).set_axis(
+        table.columns.map(_escape_formula), axis=1
+    )
     text = safe.to_csv(index=False, lineterminator="\n")
     if "\r" in text:  # Python 3.11 leaves it unquoted, and what follows would start a new row.
         return safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     return text
 
 
-def _defused_column(column: "pd.Series[Any]") -> Any:
+def _escape_formulas(column: "pd.Series[Any]") -> Any:
     if pd.api.types.is_numeric_dtype(column):
         return column.array
     if isinstance(column.dtype, pd.StringDtype):  # Names repeat, and this checks each only once.
         codes, names = column.factorize()
-        return pd.Series(names).map(_defused).array.take(codes, allow_fill=True)
-    return column.astype(object).map(_defused).array
+        return pd.Series(names).map(_escape_formula).array.take(codes, allow_fill=True)
+    return column.astype(object).map(_escape_formula).array
 
 
-def _defused(cell: Any) -> Any:
+def _escape_formula(cell: Any) -> Any:
     if isinstance(cell, list):
         return json.dumps(cell, ensure_ascii=False)
     return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
@@ -99,10 +105,12 @@ def _tabulated(rows: list[list[str]], style: str) -> str:
 
 def _rows(table: pd.DataFrame) -> list[list[str]]:
     """The header and then each row, with every cell on one line."""
-    return [list(map(_shown, row)) for row in (table.columns, *table.astype(object).to_numpy())]
+    return [list(map(_cell_text, row)) for row in (table.columns, *table.astype(object).to_numpy())]
 
 
-def _shown(cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
+    if cell is None or cell is pd.NA or (isinstance(cell, float) and pd.isna(cell)):
+        return ""
     if isinstance(cell, float):  # A whole number, such as a rank, keeps all its digits.
-        return "" if pd.isna(cell) else format(cell, ".0f" if cell.is_integer() else ".4g")
-    return "" if cell is None or cell is pd.NA else _BREAKS.sub(" ", str(cell)).strip()
+        return format(cell, ".0f" if cell.is_integer() else ".4g")
+    return _BREAKS.sub(" ", str(cell)).strip()

@@ -34,7 +34,7 @@ def _draws(session_count: int) -> Iterator[NDArray[np.uint8]]:
 
 
 @lru_cache(1)
-def _kept_draws(session_count: int) -> list[NDArray[np.uint8]]:
+def _cached_draws(session_count: int) -> list[NDArray[np.uint8]]:
     """Drawing takes most of the time, and all runs on a dataset draw alike."""
     return list(_draws(session_count))
 
@@ -51,7 +51,7 @@ def group_means(values: Floats, sessions: Ints, groups: Ints) -> Estimates:
         (counted.ravel(), (cells, sessions.repeat(width))), (group_count * width, session_count)
     )
     is_small = session_count <= _MOST_SESSIONS_KEPT
-    draws = _kept_draws(session_count) if is_small else _draws(session_count)
+    draws = _cached_draws(session_count) if is_small else _draws(session_count)
     totals = [sums @ times.astype(np.float64) for times in draws]
     resampled = np.concatenate(totals, 1).reshape(group_count, width, _RESAMPLES)
 

@@ -14,18 +14,19 @@ HEADLINE = ("recall@20", "mrr@20")
 
 
 def metric_label(metric: str) -> str:
+    """The `metric` as it is printed, such as Recall@20 or MRR@20."""
     return metric.capitalize() if metric.startswith("recall") else metric.upper()
 
 
 def checked_metrics(names: Sequence[str]) -> list[str]:
-    """A user's choice of metrics, checked and without repeats."""
+    """The `names` without repeats, or an error if one is no metric."""
     if unknown := [name for name in names if name not in METRICS]:
         raise SessrecError(f"There is no metric {unknown[0]!r}. Use: {', '.join(METRICS)}.")
     return list(dict.fromkeys(names))
 
 
 def per_example(ranks: Ints) -> pd.DataFrame:
-    """Every metric of every example.
+    """Every metric of every example, from their `ranks`.
 
     >>> per_example(np.array([3, 21]))["ndcg@5"].tolist()
     [0.5, 0.0]
@@ -41,4 +42,5 @@ def per_example(ranks: Ints) -> pd.DataFrame:
 
 
 def mean_metrics(ranks: Ints) -> dict[str, float]:
+    """Every metric's mean over examples with these `ranks`."""
     return {str(name): float(mean) for name, mean in per_example(ranks).mean().items()}

@@ -7,23 +7,24 @@ import pandas as pd
 
 
 def with_interval(table: pd.DataFrame, column: str, signed: bool = False) -> list[str]:
-    """A column of fractions in percent, each with its interval if it has one.
+    """A `column` of fractions of the `table` in percent, each with its interval if it has one.
+
+    With `signed`, positive numbers get a plus.
 
     >>> with_interval(pd.DataFrame({"a": [0.5], "a_low": [0.25], "a_high": [0.75]}), "a")
     ['50.00 [25.00, 75.00]']
     """
     style = "+.2f" if signed else ".2f"
     rows = 100 * table[[column, f"{column}_low", f"{column}_high"]].to_numpy(float)
-    return [
-        ""
-        if pd.isna(mean)
-        else f"{mean:{style}}" + ("" if pd.isna(low) else f" [{low:{style}}, {high:{style}}]")
-        for mean, low, high in rows
-    ]
+    texts = []
+    for mean, low, high in rows:
+        interval = "" if pd.isna(low) else f" [{low:{style}}, {high:{style}}]"
+        texts.append("" if pd.isna(mean) else f"{mean:{style}}{interval}")
+    return texts
 
 
 def readable(table: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """For people: only these metrics, in percent and with their intervals."""
+    """The `table` as text for people: only these `metrics`, in percent and with intervals."""
     shown: dict[str, Any] = {}
     for name in table.columns:
         if name in metrics or name == "difference":

@@ -20,7 +20,7 @@ LIST_LENGTH = 20
 
 
 def with_infinite_misses(ranks: Ints) -> Floats:
-    """Ranks as users get them. A mean would skip a missing value, and so leave the misses out.
+    """The `ranks` as users get them. A mean would skip NaN, and so leave the misses out.
 
     >>> with_infinite_misses(np.array([3, MISS])).tolist()
     [3.0, inf]
@@ -36,10 +36,16 @@ def rank_examples(
     progress: Progress = silent,
     listed: Flags | None = None,
 ) -> Ints:
-    """[len(ks), examples] ranks against the whole catalog. Neighbors are searched only once.
+    """[len(ks), examples] each target's rank in the whole catalog.
 
-    By default `ks` is the one k of the settings, which must be the largest.
-    `listed` [len(ks), items] is set for every item that reaches a list of `LIST_LENGTH`.
+    Args:
+        model: An indexed model.
+        examples: Prefixes, and the clicks that came next.
+        settings: What the model retrieves with.
+        ks: Neighbor counts to rank with, after one search. None may exceed that of the settings,
+            which is the default.
+        progress: Hears how many examples are done.
+        listed: [len(ks), items] is set for every item that reaches a list of `LIST_LENGTH`.
     """
     ks = ks or [settings.neighbor_count]
     # A prefix with no known item gets the popular items, and those are numbered in order.

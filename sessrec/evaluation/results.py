@@ -17,6 +17,8 @@ COVERAGE = f"coverage@{LIST_LENGTH}"
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The rank that a run gave the target of each test example."""
+
     examples: pd.DataFrame  # As `describe_examples` gives them.
     ranks: Ints
     coverage: float  # The share of the catalog that reaches any example's list.
@@ -24,6 +26,7 @@ class Evaluation:
 
     @cached_once
     def sessions(self) -> Ints:
+        """Each example's session, numbered from 0."""
         return np.asarray(pd.factorize(self.examples["session"])[0])
 
     def table(self) -> pd.DataFrame:
@@ -31,15 +34,18 @@ class Evaluation:
         return self.examples.assign(rank=with_infinite_misses(self.ranks))
 
     def summary(self, by: str | None = None, pooled: bool = False) -> pd.DataFrame:
-        """`examples`, and every metric with its `_low` and `_high`: a row for each group."""
+        """`examples`, and every metric with its `_low` and `_high`: a row for each group.
+
+        `by` and `pooled` choose the groups, as for `groups_of`.
+        """
         codes, labels = pd.factorize(groups_of(self.examples, by, pooled), sort=True)
         found = group_means(metrics.per_example(self.ranks).to_numpy(), self.sessions, codes)
         parts = [
             pd.DataFrame(values, columns=[metric + suffix for metric in metrics.METRICS])
             for suffix, values in zip(("", "_low", "_high"), found, strict=True)
         ]
-        counts = pd.DataFrame(
-            {**({by: labels.tolist()} if by else {}), "examples": np.bincount(codes)}
-        )
+        counts = pd.DataFrame({"examples": np.bincount(codes)})
+        if by:
+            counts.insert(0, by, labels.tolist())
         summary = pd.concat([counts, *parts], axis=1)
         return summary if by else summary.assign(**{COVERAGE: self.coverage})

@@ -16,7 +16,7 @@ _FEWEST_EXAMPLES, _FEWEST_LENGTHS, _MOST_LENGTHS = 200, 3, 20
 
 
 def describe_examples(dataset: Dataset) -> pd.DataFrame:
-    """One row for each test example: `session`, `target`, and its group in each of the slices.
+    """A row for each test example of the `dataset`: `session`, `target`, and its slices' groups.
 
     The head, the middle and the tail of the catalog each have a third of the training clicks.
     """
@@ -40,14 +40,16 @@ def _labeled(codes: Ints, labels: list[str]) -> "pd.Categorical[str]":
 
 
 def examples_fingerprint(dataset: Dataset) -> str:
-    """Equal for two datasets whose test examples are the same, whatever they train on."""
+    """A digest of the test examples of the `dataset`, whatever it trains on."""
     test = dataset.test
     ids = [dataset.session_ids[test.numbers].tolist(), dataset.items.ids(test.items)]
     return hashlib.sha256(json.dumps([*ids, test.offsets.tolist()]).encode()).hexdigest()
 
 
 def groups_of(examples: pd.DataFrame, by: str | None, pooled: bool = False) -> "pd.Series[str]":
-    """Each example's group. `pooled` puts the lengths too rare to be more than noise together.
+    """The group of each of the `examples` when they are split `by` a slice, or else "all".
+
+    `pooled` puts the lengths that are too rare to be more than noise together.
 
     >>> groups_of(pd.DataFrame({"length": [1, 2, 3, 9]}), "length", pooled=True).tolist()
     ['1', '2', '3+', '3+']

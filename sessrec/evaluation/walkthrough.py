@@ -30,6 +30,15 @@ def walk_through(
     times: Floats,
     settings: Config,
 ) -> Walkthrough:
+    """Predict after each click of one session.
+
+    Args:
+        model: An indexed model.
+        dataset: The one that it was trained on.
+        items: The session's ids, oldest first.
+        times: Of its clicks, on the dataset's clock.
+        settings: What the model retrieves with.
+    """
     # One more click, so that the whole session is a prefix too.
     numbers = np.append(dataset.items.numbers(items), 0)
     session = Sessions(

@@ -21,6 +21,8 @@ VALUES: dict[str, tuple[Any, ...]] = {
 
 
 class CurvePoint(NamedTuple):
+    """One value of the setting, with the run and the changes that stand for it."""
+
     value: Any
     run: str | None  # None until it has been trained.
     changes: Changes
@@ -28,10 +30,15 @@ class CurvePoint(NamedTuple):
 
 
 def methods(info: RunInfo, setting: str) -> list[str]:
-    """How this run can be varied in the setting."""
-    if setting not in type(info.config).model_fields or not info.config.neighbor_count:
+    """How the run of this `info` can be varied in the `setting`: "rescored" or "retrained"."""
+    config = info.config
+    # `VALUES` are for models with neighbors. Another model's `k` may mean anything.
+    if not config.neighbor_count or setting not in type(config).model_fields:
         return []
-    return ["rescored"] * (setting in info.config.SCORING) + ["retrained"] * (not info.extends)
+    found = ["rescored"] if setting in config.SCORING else []
+    if not info.extends:  # Its data is no stored dataset.
+        found.append("retrained")
+    return found
 
 
 def _values(info: RunInfo, setting: str) -> list[Any]:
@@ -47,7 +54,7 @@ def _values(info: RunInfo, setting: str) -> list[Any]:
 
 
 def value_order(value: Any) -> tuple[int, str]:
-    """Sorts numbers, in text too, before words.
+    """A key for sorting that puts a `value` that is a number, in text too, before words.
 
     >>> sorted(["all", "100+", 20], key=value_order)
     [20, '100+', 'all']
@@ -57,25 +64,22 @@ def value_order(value: Any) -> tuple[int, str]:
 
 
 def points(name: str, setting: str, method: str) -> list[CurvePoint]:
+    """The curve of the run of this `name` over the `setting`, by one `method` of `methods`."""
     info = read_run_info(name)
+    found = []
     if method == "rescored":
-        changes = [{setting: value} for value in _values(info, setting)]
-        return [
-            CurvePoint(change[setting], name, change, has_stored_evaluation(info, change))
-            for change in changes
-        ]
-    finished, found = finished_runs(), []
+        for value in _values(info, setting):
+            changes = {setting: value}
+            found.append(CurvePoint(value, name, changes, has_stored_evaluation(info, changes)))
+        return found
+    finished = finished_runs()
     for value in _values(info, setting):
+        run = finished.get(Plan.from_run(info, {setting: value}).identity(info.data_hash))
         # A run that other code trained is no point on the curve of this code's trainings.
-        is_own = value == getattr(info.config, setting) and info.is_current
-        run = (
-            name
-            if is_own
-            else finished.get(Plan.from_run(info, {setting: value}).identity(info.data_hash))
-        )
-        found.append(
-            CurvePoint(value, run, {}, bool(run and has_stored_evaluation(read_run_info(run), {})))
-        )
+        if value == getattr(info.config, setting) and info.is_current:
+            run = name
+        is_evaluated = run is not None and has_stored_evaluation(read_run_info(run), {})
+        found.append(CurvePoint(value, run, {}, is_evaluated))
     return found
 
 
@@ -86,12 +90,18 @@ def complete_curves(
     device: str = "auto",
     progress: Progress = silent,
 ) -> None:
-    """Compute the points that are missing."""
+    """Train and evaluate the points that the runs' curves lack.
+
+    Args:
+        runs: Their names.
+        setting: What the curves vary: a key of `VALUES`.
+        method: "rescored" or "retrained".
+        device: `cpu`, `cuda`, or `auto` for a GPU if PyTorch can use one.
+        progress: Called with the name of each step, the work done in it, and its total.
+    """
     for name in runs:
-        info, missing = (
-            read_run_info(name),
-            [p for p in points(name, setting, method) if not p.is_evaluated],
-        )
+        info = read_run_info(name)
+        missing = [point for point in points(name, setting, method) if not point.is_evaluated]
         for run in dict.fromkeys(point.run for point in missing if point.run):
             changes = [point.changes for point in missing if point.run == run]
             evaluate_and_store(api.load(run, device), changes, prefixed(progress, f"{run}: "))

@@ -1,4 +1,4 @@
-"""Train and score many runs. What is finished is skipped, and a failure stops nothing else."""
+"""Train and evaluate many runs. What is finished is skipped, and a failure stops nothing else."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ from sessrec.data.dataset import Dataset
 from sessrec.errors import SessrecError
 from sessrec.evaluation.results import Evaluation
 from sessrec.experiments.workers import Failure, Loader, Task, TaskRunner, task_runner
+from sessrec.models.discovery import VARIABLE
+from sessrec.models.registry import find_model, plugin_problems
 from sessrec.progress import Progress, silent
 from sessrec.workspace import unfinished
 from sessrec.workspace.datasets import load_dataset
@@ -24,7 +26,10 @@ from sessrec.workspace.runs import Run, read_weights, write_run
 
 @dataclass
 class Cell:
-    """One result: a run, scored with some changes. `complete_cells` sets the other fields."""
+    """One result: the run of a `plan`, evaluated with the changes `rescored`.
+
+    `complete_cells` sets the other fields.
+    """
 
     plan: Plan
     rescored: Changes = field(default_factory=dict)
@@ -41,22 +46,29 @@ def complete_cells(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> None:
-    """Give each cell its scores or its error. Every result is stored as soon as it comes."""
-    sharing: dict[str, list[Cell]] = {}
+    """Give each cell its evaluation or its error. Every result is stored as soon as it comes.
+
+    Args:
+        cells: Those with equal plans share one training.
+        device: `cpu`, `cuda`, or `auto` for a GPU if PyTorch can use one.
+        scheduler: The address of a Dask scheduler. Without one, the work is done here.
+        progress: Called with the name of each step, the work done in it, and its total.
+    """
+    by_identity: dict[str, list[Cell]] = {}
     for cell in cells:
         try:
             cell.plan.config().for_scoring(cell.rescored)
-            sharing.setdefault(cell.plan.identity(), []).append(cell)
+            by_identity.setdefault(cell.plan.identity(), []).append(cell)
         except SessrecError as error:
             cell.error = str(error)
     load = lru_cache(1)(load_dataset)
     with task_runner(scheduler, device, load, progress) as run_tasks:
-        _train(sharing, run_tasks, load, progress, is_local=scheduler is None)
-        _score(cells, run_tasks, progress)
+        _train(by_identity, run_tasks, load, progress, is_local=scheduler is None)
+        _evaluate(cells, run_tasks, progress)
 
 
 def _train(
-    sharing: dict[str, list[Cell]],
+    by_identity: dict[str, list[Cell]],
     run_tasks: TaskRunner,
     load: Loader,
     progress: Progress,
@@ -64,7 +76,7 @@ def _train(
 ) -> None:
     finished = finished_runs()
     missing: dict[str, list[Cell]] = {}
-    for identity, cells in sharing.items():
+    for identity, cells in by_identity.items():
         if identity in finished:
             _assign(cells, finished[identity])
         else:
@@ -89,13 +101,14 @@ def _store(cells: list[Cell], load: Loader, info: RunInfo, weights: bytes) -> No
             if name := finished_runs().get(info.identity):
                 unfinished.discard(info.identity)
             else:
-                write_run(name := plan.free_name(), info, weights, load(plan.dataset))
+                name = plan.free_name()
+                write_run(name, info, weights, load(plan.dataset))
         _assign(cells, name)
     except SessrecError as error:
         _fail(cells, Failure(str(error)))
 
 
-def _score(cells: Sequence[Cell], run_tasks: TaskRunner, progress: Progress) -> None:
+def _evaluate(cells: Sequence[Cell], run_tasks: TaskRunner, progress: Progress) -> None:
     missing: dict[str, list[Cell]] = {}
     for cell in cells:
         if cell.info:
@@ -105,23 +118,25 @@ def _score(cells: Sequence[Cell], run_tasks: TaskRunner, progress: Progress) -> 
                 missing.setdefault(str(cell.run), []).append(cell)
 
     def tasks() -> Iterator[Task]:  # One at a time, since each holds a run's weights.
-        for name, kin in missing.items():
-            changes = [cell.rescored for cell in kin]
+        for name, run_cells in missing.items():
+            changes = [cell.rescored for cell in run_cells]
             try:
-                work = partial(_score_task, name, read_run_info(name), read_weights(name), changes)
+                # As plain values: a worker can unpack a plug-in's config only once it has its file.
+                info = read_run_info(name).model_dump()
+                work = partial(_evaluate_task, name, info, read_weights(name), changes)
             except SessrecError as error:
-                _fail(kin, Failure(str(error)))
+                _fail(run_cells, Failure(str(error)))
             else:
-                yield _task(name, kin[0].plan, work)
+                yield _task(name, run_cells[0].plan, work)
 
     for done, (name, result) in enumerate(run_tasks(tasks()), 1):
         if isinstance(result, Failure):
             _fail(missing[name], result)
         else:
-            for cell, scores in zip(missing[name], result, strict=True):
+            for cell, evaluation in zip(missing[name], result, strict=True):
                 assert cell.info
-                store_evaluation(cell.info, cell.rescored, scores)
-                cell.evaluation = scores
+                store_evaluation(cell.info, cell.rescored, evaluation)
+                cell.evaluation = evaluation
         progress("Scorings", done, len(missing))
 
 
@@ -143,10 +158,16 @@ def _task(name: str, plan: Plan, work: Callable[..., Any]) -> Task:
 
 def _with_same_code(model: str, digest: str, work: Callable[..., Any], *arguments: Any) -> Any:
     """A worker's result is stored as that of the code here."""
+    if not find_model(model):
+        raise SessrecError(
+            f"A worker lacks the model {model!r}. List its file in ${VARIABLE} here and install "
+            "what it imports on every worker, or install its package on every worker. "
+            f"{' '.join(plugin_problems())}".strip()
+        )
     if source_digest(model) != digest:
         raise SessrecError(
             f"A worker's code for {model} is not the same as this machine's. "
-            "Install the same sessrec everywhere, and start the workers again."
+            "Install the same sessrec and plug-ins everywhere, and start the workers again."
         )
     return work(*arguments)
 
@@ -158,13 +179,14 @@ def _train_task(
     return run.info, run.weights()
 
 
-def _score_task(
+def _evaluate_task(
     name: str,
-    info: RunInfo,
+    info: dict[str, Any],
     weights: bytes,
     changes: list[Changes],
     data: Dataset,
     device: torch.device,
     progress: Progress,
 ) -> list[Evaluation]:
-    return Run.restored(name, info, data, weights, device).evaluate(changes, progress)
+    run = Run.restored(name, RunInfo(**info), data, weights, device)
+    return run.evaluate(changes, progress)

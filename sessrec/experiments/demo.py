@@ -13,12 +13,16 @@ DEMO_RUNS = {"demo-intent-vote": "intent-vote", "demo-icm-sr": "icm-sr", "demo-t
 
 
 def is_built() -> bool:
+    """Whether the workspace has all of the demo's runs."""
     return set(DEMO_RUNS) <= set(RUNS.names())
 
 
 @locked("demo")
 def build_demo(device: str = "auto", progress: Progress = silent) -> None:
-    """Build whatever is missing. Each piece is stored whole, so a stopped build resumes."""
+    """Build whatever is missing, on the `device` and with reports to `progress`.
+
+    Each piece is stored whole, so a stopped build resumes.
+    """
     if DATASET not in DATASETS.names():
         progress("Simulating the shop", 0, 1)
         save_dataset(demo_dataset(), DATASET)

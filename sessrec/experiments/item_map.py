@@ -22,7 +22,10 @@ def clicks_on_map(step: int) -> slice:
 
 
 def item_map(run: Run, around: Ints) -> pd.DataFrame:
-    """`x`, `y` and the catalog's columns by item number: for all items, or for the nearest ones."""
+    """Lay out the item vectors of the `run` with t-SNE: all, or those nearest the items `around`.
+
+    The frame has `x`, `y` and the catalog's columns, by item number.
+    """
     from sklearn.manifold import TSNE
     from sklearn.preprocessing import normalize
 

@@ -35,13 +35,15 @@ _CLEARING_SECONDS = 5
 
 
 class Job(BaseModel):
+    """A call of one of `_VERBS` in the background, and how far it is, as its `job.json` says."""
+
     id: str
     title: str
     verb: str
     arguments: dict[str, Any]
     state: Literal["starting", "running", "done", "failed", "canceled"] = "starting"
     step: str = "Starting"
-    share: float = 0.0  # Of the step.
+    share: float = 0.0  # How much of the step is done, from 0 to 1.
     history: list[dict[str, Any]] = []
     error: str | None = None
     created: float
@@ -59,23 +61,35 @@ class Job(BaseModel):
         return (self.folder / "cancel").exists() or not self.folder.exists()
 
     def end_early(self, error: str) -> None:
-        """An interrupt can come out of a library as any error, or even abort the process."""
+        """Mark it as failed with the `error`, or as canceled if it was told to stop.
+
+        An interrupt can come out of a library as any error, or even abort the process.
+        """
         self.state, self.error = ("canceled", None) if self.is_told_to_stop else ("failed", error)
 
     def cancel(self) -> None:
+        """Tell its process to stop."""
         with suppress(FileNotFoundError):
             (self.folder / "cancel").touch()
 
     def dismiss(self) -> None:
+        """Delete its folder, which also stops it."""
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def write(self) -> None:
+        """Store its state for others to read."""
         with atomic_write(self.folder / "job.json") as draft:
             draft.write_text(self.model_dump_json(), encoding="utf-8")
 
 
 def start(title: str, verb: str, **arguments: Any) -> Job:
-    """Start a job, unless the very same one is already under way."""
+    """Start a job, unless the very same one is already under way, and return it.
+
+    Args:
+        title: What users see it as.
+        verb: "train", "demo" or "curves".
+        **arguments: For that verb's function. They must fit into JSON.
+    """
     job = Job(
         id=str(time.time_ns()), title=title, verb=verb, arguments=arguments, created=time.time()
     )
@@ -101,12 +115,13 @@ def start(title: str, verb: str, **arguments: Any) -> Job:
 
 
 def jobs(verb: str) -> list[Job]:
-    """The latest first."""
+    """The workspace's jobs with this `verb`, the latest first."""
     found = []
     for path in sorted(home().glob("jobs/*/job.json"), reverse=True):
         with suppress(OSError, ValueError):  # Dismissed meanwhile.
-            if (job := _read(path.parent)).verb == verb:
-                found.append(_checked(job) if job.is_active else job)
+            job = _read(path.parent)
+            if job.verb == verb:
+                found.append(_noticing_a_kill(job) if job.is_active else job)
     return found
 
 
@@ -114,7 +129,7 @@ def _read(folder: Path) -> Job:
     return Job.model_validate({**json.loads((folder / "job.json").read_bytes()), "id": folder.name})
 
 
-def _checked(job: Job) -> Job:
+def _noticing_a_kill(job: Job) -> Job:
     """A job holds its lock for as long as it lives, so a free lock tells of a killed one."""
     if job.state == "starting" and time.time() < job.created + _STARTING_SECONDS:
         return job
@@ -151,10 +166,9 @@ def _run(job: Job) -> None:
             with FileLock(job.folder.parent / "turn.lock"):  # Two would share cores and memory.
                 job.step = "Loading"
                 module, function = _VERBS[job.verb]
-                curves = {"history": job.history} if job.verb == "train" else {}
-                getattr(import_module(module), function)(
-                    **job.arguments, **curves, progress=progress
-                )
+                work = getattr(import_module(module), function)
+                history = {"history": job.history} if job.verb == "train" else {}
+                work(**job.arguments, **history, progress=progress)
         finally:
             finished.set()
             reporter.join()

@@ -26,6 +26,7 @@ _TSCIA_OTHERS = ["pop", "s-pop", "item-knn", "sknn", "gru4rec"]
 
 
 def all_tables(results: ReproductionResults) -> dict[str, pd.DataFrame]:
+    """Every table of the `results`, by the name of its file."""
     return {
         **{f"accuracy-{dataset}": accuracy(results, dataset) for dataset in results.datasets},
         "icm-sr-table-2": icm_sr_table_2(results),
@@ -41,11 +42,15 @@ def all_tables(results: ReproductionResults) -> dict[str, pd.DataFrame]:
 
 
 def default_of(model: str, setting: str) -> str:
+    """The default of a built-in `model` for the `setting`, spelled as in results."""
     return str(getattr(MODELS[model].CONFIG(), setting)).lower()
 
 
 def published(results: ReproductionResults, dataset: str) -> pd.DataFrame:
-    """ICM-SR's Table 2 by model, if the dataset has the very counts of one of its two."""
+    """The figures that ICM-SR's Table 2 prints, by model.
+
+    There are none unless the `dataset` of the `results` has the very counts of one of the paper's.
+    """
     counts = {
         f"{part}_examples": results.datasets[dataset][part]["examples"]
         for part in ("train", "test")
@@ -56,6 +61,7 @@ def published(results: ReproductionResults, dataset: str) -> pd.DataFrame:
 
 
 def accuracy(results: ReproductionResults, dataset: str) -> pd.DataFrame:
+    """Every model of the `results` on one `dataset`, best first, with its training time."""
     rows = results.models(dataset).sort_values("recall@20", ascending=False)
     table = pd.DataFrame(
         {
@@ -67,9 +73,9 @@ def accuracy(results: ReproductionResults, dataset: str) -> pd.DataFrame:
     )
     printed = 100 * published(results, dataset)[list(HEADLINE)]
     texts = {model: f"{recall:.2f} / {mrr:.2f}" for model, recall, mrr in printed.itertuples()}
-    return (
-        table.assign(**{"ICM-SR's paper": rows["model"].map(texts).fillna("")}) if texts else table
-    )
+    if texts:
+        table["ICM-SR's paper"] = rows["model"].map(texts).fillna("")
+    return table
 
 
 def _side_by_side(
@@ -89,7 +95,7 @@ def _side_by_side(
 
 
 def icm_sr_table_2(results: ReproductionResults) -> pd.DataFrame:
-    """The two last rows stand for the paper's marks of significance."""
+    """ICM-SR's Table 2 from the `results`. The two last rows stand for its significance marks."""
     table = _side_by_side(results, [*_ICM_BASELINES, "icm-sr-narm", "icm-sr"], HEADLINE)
     marks: dict[str, dict[str, str]] = {}
     for dataset in results.datasets:
@@ -102,21 +108,21 @@ def icm_sr_table_2(results: ReproductionResults) -> pd.DataFrame:
             }
             for rival, rows in rivals.items():
                 label = f"icm-sr against {rival}"
-                marks.setdefault(label, {"Model": label})[f"{dataset} {metric_label(metric)}"] = (
-                    "".join(_verdicts(rows))
-                )
+                row = marks.setdefault(label, {"Model": label})
+                row[f"{dataset} {metric_label(metric)}"] = "".join(_verdicts(rows))
     return pd.concat([table, pd.DataFrame(marks.values())], ignore_index=True)
 
 
 def _verdicts(differences: pd.DataFrame) -> list[str]:
     texts = with_interval(differences, "difference", signed=True)
     return [
-        text + " sig." * flag for text, flag in zip(texts, differences["significant"], strict=True)
+        f"{text} sig." if is_significant else text
+        for text, is_significant in zip(texts, differences["significant"], strict=True)
     ]
 
 
 def gain(results: ReproductionResults, setting: str, off: str) -> pd.DataFrame:
-    """Each model with its defaults, minus the same model trained with the setting off."""
+    """Each model of the `results` minus the same model trained with `off` for the `setting`."""
     rows = rows_where(results.differences, setting=setting, method="retrained", against=off)
     rows = rows[rows["value"] == [default_of(model, setting) for model in rows["model"]]]
     first = rows_where(rows, metric=HEADLINE[0])
@@ -133,7 +139,10 @@ def gain(results: ReproductionResults, setting: str, off: str) -> pd.DataFrame:
 
 
 def enough_neighbors(results: ReproductionResults) -> pd.DataFrame:
-    """For each curve over k, the smallest k that no larger one beats significantly in Recall@20."""
+    """For each curve over k in the `results`, the smallest k that is enough.
+
+    That is the first that no larger one beats significantly in Recall@20.
+    """
     found = []
     tests = rows_where(results.differences, setting="k", metric=HEADLINE[0])
     for (dataset, model, method), curve in tests.groupby(

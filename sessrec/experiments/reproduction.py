@@ -54,7 +54,10 @@ def _curves(retrain_k: bool, paper_recipe: bool) -> Iterator[Curve]:
     yield Curve("icm-sr", "intent_items", "rescored", (0, 10, 50, 200))
     yield Curve("icm-sr", "memory", "rescored", (1000, 10_000, 100_000, "all"))
     for model in _TSCIAS:
-        yield Curve(model, "k", "retrained", _TSCIA_KS) if retrain_k else _on_and_off(model, "k", 0)
+        if retrain_k:
+            yield Curve(model, "k", "retrained", _TSCIA_KS)
+        else:
+            yield _on_and_off(model, "k", 0)
         yield Curve(model, "k", "rescored", (*_TSCIA_KS, 100))
     for model in ("intent-vote", *_TSCIAS):
         yield _on_and_off(model, "time_encoding", "false")
@@ -82,12 +85,20 @@ def reproduce(
     device: str = "auto",
     progress: Progress = silent,
 ) -> ReproductionResults:
-    """Train and score what is missing, and write the data and the tables into `out`.
+    """Run the papers' experiments, and write their data and tables. What is stored is reused.
 
-    `retrain_k` and `paper_recipe` name the datasets on which to run those slower experiments too.
-    Each of the `settings` goes to the models that have it.
+    Args:
+        datasets: The names of imported datasets with test sessions.
+        out: A folder that is new or empty, or that an earlier call wrote.
+        retrain_k: Those datasets on which TSCIA is also trained for each k, which is slow.
+        paper_recipe: Those on which ICM-SR is also trained with its printed settings.
+        settings: Changes to the defaults. Each goes to the models that have it.
+        scheduler: The address of a Dask scheduler. Without one, the work is done here.
+        device: `cpu`, `cuda`, or `auto` for a GPU if PyTorch can use one.
+        progress: Called with the name of each step, the work done in it, and its total.
     """
-    datasets, settings = [datasets] if isinstance(datasets, str) else datasets, settings or {}
+    datasets = [datasets] if isinstance(datasets, str) else datasets
+    settings = settings or {}
     about = {name: DATASETS.manifest(name) for name in datasets}
     _check(about, [*retrain_k, *paper_recipe], settings)
     out = _claim(Path(out))
@@ -101,12 +112,10 @@ def reproduce(
     failures = [f"{c.plan.model} on {c.plan.dataset}: {c.error}" for c in cells if c.error]
     if len(failures) == len(cells):
         raise SessrecError(f"Every experiment failed. The first: {failures[0]}")
-    metrics = [
-        rows
-        for (_, curve), points in planned.items()
-        for value, cell in points.items()
-        for rows in _metrics(curve, value, cell)
-    ]
+    metrics: list[pd.DataFrame] = []
+    for (_, curve), points in planned.items():
+        for value, cell in points.items():
+            metrics += _metrics(curve, value, cell)
     results = ReproductionResults(
         pd.concat(metrics, ignore_index=True),
         pd.concat(_differences(planned), ignore_index=True),
@@ -135,9 +144,8 @@ def _check(about: dict[str, Any], singled_out: list[str], settings: Mapping[str,
     known = {key for kind in MODELS.values() for key in kind.CONFIG.model_fields}
     if unknown := sorted(set(settings) - known):
         raise SessrecError(f"No model has a setting {unknown[0]!r}. Check its spelling.")
-    if fixed := sorted(
-        set(settings) & {"index", *(curve.setting for curve in _curves(True, True))}
-    ):
+    varied = {"index", *(curve.setting for curve in _curves(True, True))}
+    if fixed := sorted(set(settings) & varied):
         raise SessrecError(
             f"The experiments set {fixed[0]} themselves. Vary it with `sessrec sweep`."
         )
@@ -183,14 +191,14 @@ def _labels(curve: Curve) -> dict[str, str]:
 def _differences(planned: dict[tuple[str, Curve], dict[str, Cell]]) -> Iterator[pd.DataFrame]:
     """Each curve's later points against its earlier ones, and two models against all others."""
     for (dataset, curve), points in planned.items():
-        scored = {value: cell.evaluation for value, cell in points.items() if cell.evaluation}
-        pairs = [(later, earlier) for earlier, later in itertools.combinations(scored, 2)]
-        if scored and curve in map(Curve, _PAIRED_WITH_ALL):
+        evaluations = {value: cell.evaluation for value, cell in points.items() if cell.evaluation}
+        pairs = [(later, earlier) for earlier, later in itertools.combinations(evaluations, 2)]
+        if evaluations and curve in map(Curve, _PAIRED_WITH_ALL):
             rivals = {model: planned[dataset, Curve(model)][""].evaluation for model in MODELS}
-            scored = {model: scores for model, scores in rivals.items() if scores}
-            pairs = [(curve.model, rival) for rival in scored if rival != curve.model]
+            evaluations = {model: evaluation for model, evaluation in rivals.items() if evaluation}
+            pairs = [(curve.model, rival) for rival in evaluations if rival != curve.model]
         if pairs:
-            table = paired_differences(scored, pairs).drop(
+            table = paired_differences(evaluations, pairs).drop(
                 columns=["value", "against_value", "examples", "p"]
             )
             yield pd.DataFrame(

@@ -17,7 +17,10 @@ _TEXTS = ["dataset", "model", "recipe", "setting", "method", "value", "against",
 
 @dataclass(frozen=True)
 class ReproductionResults:
-    """A row with no `setting` is a model with its defaults. The others are points of curves."""
+    """What `reproduce` found: metrics, and paired differences between models and settings.
+
+    A row with no `setting` is a model with its defaults. The others are points of curves.
+    """
 
     metrics: pd.DataFrame
     differences: pd.DataFrame
@@ -26,6 +29,7 @@ class ReproductionResults:
     settings: str = ""  # Those that were changed for all models.
 
     def write(self, folder: Path) -> None:
+        """Write the two tables as CSV, and the rest as JSON, into the `folder`."""
         manifest = json.dumps(
             {key: getattr(self, key) for key in ("datasets", "failures", "settings")}, indent=1
         )
@@ -38,6 +42,7 @@ class ReproductionResults:
 
     @classmethod
     def read(cls, folder: Path) -> "ReproductionResults":
+        """Read what `write` left in the `folder`."""
 
         def table(name: str) -> pd.DataFrame:
             texts = dict.fromkeys(_TEXTS, "str")
@@ -48,22 +53,25 @@ class ReproductionResults:
         return cls(metrics, differences, **json.loads((folder / MANIFEST).read_bytes()))
 
     def models(self, dataset: str, by: str = "") -> pd.DataFrame:
-        """Each model with its defaults: overall, or for each group of a slice."""
+        """Each model with its defaults on the `dataset`: overall, or split `by` a slice."""
         return rows_where(self.metrics, dataset=dataset, setting="", slice=by)
 
     def curves(self, dataset: str, setting: str, method: str) -> pd.DataFrame:
+        """Every model's curve over the `setting` on the `dataset`, by this `method`."""
         return rows_where(self.metrics, dataset=dataset, setting=setting, method=method)
 
 
 def model_labels(rows: pd.DataFrame) -> "pd.Series[str]":
-    """Each row's model, with what sets it apart from the default."""
+    """The model of each of the `rows`, with what sets it apart from the default."""
     return rows["model"].mask(rows["recipe"] == "paper", rows["model"] + ", paper recipe, rolling")
 
 
 def rows_where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+    """The rows of the `table` that have all of these `values`, by column."""
     return table[table[list(values)].eq(pd.Series(values)).all(axis=1)]
 
 
 @cache
 def recorded() -> ReproductionResults:
+    """The results that come with sessrec."""
     return ReproductionResults.read(RECORDED)

@@ -21,6 +21,7 @@ from sessrec.workspace.plans import Plan
 
 _MOST_CELLS = 10_000
 _RESULTS = [metric + suffix for suffix in ("", "_low", "_high") for metric in METRICS]
+_OUTCOMES = ["status", "run", "seconds", "examples", *_RESULTS, COVERAGE, "error"]
 
 
 def sweep(
@@ -37,10 +38,25 @@ def sweep(
     device: str = "auto",
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """Train and score a run for each seed and each combination of the grid's values.
+    """Train and evaluate a run for each seed and each combination of the grid's values.
 
-    With `rescore`, settings that a trained model can change are not retrained for. With
-    `validation`, the latest tenth of the training sessions stands in for the test set.
+    What is stored is reused, so the same call resumes. A cell that fails stops no other.
+
+    Args:
+        dataset: The name of an imported dataset.
+        grid: The values of each setting to vary, such as `{"k": [10, 100]}`, or of `seed`.
+        model: The name of a built-in model, or of a plug-in's.
+        seeds: Used unless the grid has `seed`.
+        recipe: `fast` or `paper`, as for `train`.
+        settings: Changes to the defaults that all cells share.
+        rescore: Whether to train only once for settings that a trained model can change.
+        validation: Whether the latest tenth of the training sessions stands in for the test set.
+        scheduler: The address of a Dask scheduler. Without one, the work is done here.
+        device: `cpu`, `cuda`, or `auto` for a GPU if PyTorch can use one.
+        progress: Called with the name of each step, the work done in it, and its total.
+
+    Returns:
+        A row for each cell: its values, `status` and `run`, and its metrics or its `error`.
     """
     grid, settings = dict(grid), dict(settings or {})
     seeds = _whole_numbers(grid.pop("seed", seeds))
@@ -55,28 +71,21 @@ def sweep(
         )
     DATASETS.existing(dataset)
     dataset = _for_validation(dataset) if validation else dataset
-    points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
-    cells = [
-        Cell(
-            Plan(
-                dataset,
-                model,
-                recipe,
-                settings | {k: v for k, v in point.items() if k not in rescored},
-                seed,
-            ),
-            {key: point[key] for key in rescored},
-        )
-        for point in points
-        for seed in seeds
-    ]
+    cells = []
+    for values in itertools.product(*grid.values()):
+        trained = dict(zip(grid, values, strict=True))
+        changes = {key: trained.pop(key) for key in rescored}
+        cells += [
+            Cell(Plan(dataset, model, recipe, settings | trained, seed), changes) for seed in seeds
+        ]
     complete_cells(cells, device, scheduler, progress)
     method = f"rescored {', '.join(rescored)}" if rescored else "retrained"
     about = {"method": method, "scored_on": "validation" if validation else "test"}
-    about |= {} if "index" in grid else {"index": "train"}
+    if "index" not in grid:
+        about["index"] = "train"
     rows = [{**_values(cell, list(grid)), **about, **_outcome(cell)} for cell in cells]
-    columns = [*grid, "seed", *about, "status", "run", "seconds", "examples", *_RESULTS]
-    return pd.DataFrame(rows, columns=[*columns, COVERAGE, "error"]).astype({"examples": "Int64"})
+    columns = [*grid, "seed", *about, *_OUTCOMES]
+    return pd.DataFrame(rows, columns=columns).astype({"examples": "Int64"})
 
 
 def _whole_numbers(seeds: Sequence[Any]) -> list[int]:
@@ -90,6 +99,11 @@ def _check_grid(grid: Mapping[str, Sequence[Any]], settings: Mapping[str, Any]) 
     for key, values in grid.items():
         if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
             raise SessrecError(f"The grid has no list of values for {key}. Give one or more.")
+        if key in ("method", "scored_on", *_OUTCOMES):
+            raise SessrecError(
+                f"A sweep's results have a column {key!r} of their own. "
+                "Give the model's setting another name to vary it."
+            )
         if key in settings:
             raise SessrecError(f"{key} is both in the grid and set to one value. Keep one of them.")
     if (count := math.prod(map(len, grid.values()))) > _MOST_CELLS:

@@ -22,12 +22,16 @@ _PATIENCE = 30  # Seconds to wait for a scheduler, and for its first worker.
 
 
 class Task(NamedTuple):
+    """A training or an evaluation, with the name of the dataset that its `work` is given."""
+
     title: str
     dataset: str
     work: Callable[[Dataset, torch.device, Progress], Any]  # A cluster has no workspace.
 
 
 class Failure(NamedTuple):
+    """What a task gives in place of its result if it raises."""
+
     message: str
 
 
@@ -40,11 +44,21 @@ TaskRunner = Callable[[Iterable[Task]], Iterator[tuple[str, Any]]]
 def task_runner(
     scheduler: str | None, device: str, load: Loader, progress: Progress
 ) -> Iterator[TaskRunner]:
+    """Yield a function that runs tasks.
+
+    Args:
+        scheduler: The address of a Dask scheduler. Without one, they run here.
+        device: Its name, which each worker resolves for itself.
+        load: Opens a dataset by its name, in this process.
+        progress: Hears of each task's steps, or on a cluster only that it was sent.
+    """
     if scheduler is None:
-        chosen = choose_device(device)
+        torch_device = choose_device(device)
 
         def here(task: Task) -> Any:
-            return task.work(load(task.dataset), chosen, prefixed(progress, f"{task.title}: "))
+            return task.work(
+                load(task.dataset), torch_device, prefixed(progress, f"{task.title}: ")
+            )
 
         yield lambda tasks: ((task.title, _attempt(here, task)) for task in tasks)
     else:
@@ -111,10 +125,10 @@ def _on_cluster(
             # Data goes by way of the scheduler: scattered, it would be lost with its worker.
             warnings.filterwarnings("ignore", "Sending large graph")
             if dataset not in datasets:
-                datasets[dataset] = client.submit(_Held(load(dataset)), pure=False)
+                datasets[dataset] = client.submit(_DatasetHolder(load(dataset)), pure=False)
             place = {"workers": idle, "allow_other_workers": True} if idle else {}
             future = client.submit(
-                _Remote(work, device, addresses), datasets[dataset], pure=False, **place
+                _RemoteTask(work, device, addresses), datasets[dataset], pure=False, **place
             )
         given[future.key] = title, idle
         running.add(future)
@@ -126,7 +140,7 @@ def _on_cluster(
 
 
 def gpu_of(address: str, addresses: list[str], gpus: int) -> int:
-    """The workers of one host take its GPUs in turn.
+    """Which of its host's `gpus` the worker at `address` takes, of all workers' `addresses`.
 
     >>> [gpu_of(at, ["tcp://a:1", "tcp://b:1", "tcp://b:2"], 2) for at in ("tcp://b:1", "tcp://b:2")]
     [0, 1]
@@ -136,7 +150,9 @@ def gpu_of(address: str, addresses: list[str], gpus: int) -> int:
 
 
 # Dask looks inside arguments, and rebuilds dataclasses. It leaves a callable's fields alone.
-class _Held:
+class _DatasetHolder:
+    """A task that puts a dataset on the cluster."""
+
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
 
@@ -144,7 +160,9 @@ class _Held:
         return self._dataset
 
 
-class _Remote:
+class _RemoteTask:
+    """A task's work, which first loads the plug-in files and picks the worker's device."""
+
     def __init__(self, work: Callable[..., Any], device: str, addresses: list[str]) -> None:
         self._work, self._device, self._addresses = work, device, addresses
         self._plugins = discovery.plugin_sources()

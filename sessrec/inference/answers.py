@@ -27,7 +27,16 @@ _TEXT = pd.StringDtype(na_value=np.nan)
 
 
 class Answer:
-    """What a model makes of one session. Everything here comes from a single forward pass."""
+    """What a model makes of one session. Everything here comes from a single forward pass.
+
+    Args:
+        model: An indexed model.
+        dataset: The one that it was trained on, for ids and names.
+        items: The session's ids, oldest first.
+        time: The query's time, before which neighbors must have ended.
+        settings: What the model retrieves with.
+        list_options: How long the list is, and what it may hold.
+    """
 
     def __init__(
         self,
@@ -36,9 +45,14 @@ class Answer:
         items: Sequence[str],
         time: float,
         settings: Config,
-        choice: ListOptions,
+        list_options: ListOptions,
     ) -> None:
-        self._model, self._dataset, self._time, self._choice = model, dataset, time, choice
+        self._model, self._dataset, self._time, self._list_options = (
+            model,
+            dataset,
+            time,
+            list_options,
+        )
         numbers = dataset.items.numbers(items)
         known = numbers < model.item_count
         self.unknown_items = list(dict.fromkeys(itertools.compress(items, ~known)))
@@ -77,7 +91,7 @@ class Answer:
 
     @cached_once
     def _best(self) -> tuple[Ints, Float32s]:
-        items, scores = self._choice.lists(self._prediction, self._prefix)
+        items, scores = self._list_options.lists(self._prediction, self._prefix)
         return items[scores > -np.inf], scores[scores > -np.inf]
 
     @property
@@ -107,6 +121,7 @@ class Answer:
 
     @cached_once
     def trace(self) -> Trace:
+        """What the model shows of its forward pass, in item and session numbers."""
         return self._prediction.trace(0)
 
     @cached_once
@@ -137,33 +152,33 @@ class Answer:
         clicked = self._dataset.items.ids(sessions.items)
         lengths = sessions.lengths if found.prefix_lengths is None else found.prefix_lengths
         firsts, stops = sessions.offsets[:-1].tolist(), (sessions.offsets[:-1] + lengths).tolist()
+        histories = (clicked[first:stop] for first, stop in zip(firsts, stops, strict=True))
+        next_items = found_by = None
+        if found.prefix_lengths is not None:
+            next_items = _texts([clicked[at] for at in stops])
+        if found.is_filler is not None:
+            found_by = _texts(["intent match", "recent filler"]).take(found.is_filler.astype(int))
+        ages = self._time - sessions.ended if self._dataset.timed else np.full(len(firsts), np.nan)
         columns: dict[str, Any] = {
             "session": self._session_ids,
-            "items": np.fromiter(
-                map(clicked.__getitem__, map(slice, firsts, stops)), object, len(firsts)
-            ),
-            "next_item": None
-            if found.prefix_lengths is None
-            else _texts([clicked[at] for at in stops]),
+            "items": np.fromiter(histories, object, len(firsts)),
+            "next_item": next_items,
             "similarity": found.similarity,
-            "age_seconds": self._time - sessions.ended
-            if self._dataset.timed
-            else np.full(len(firsts), np.nan),
+            "age_seconds": ages,
             "weight": found.weight,
             "content_weight": found.content_weight,
             "time_weight": found.time_weight,
-            "found_by": None
-            if found.is_filler is None
-            else _texts(["intent match", "recent filler"]).take(found.is_filler.astype(int)),
+            "found_by": found_by,
         }
         return pd.DataFrame(
             {key: value.copy() for key, value in columns.items() if value is not None}, copy=False
         )
 
     def parts(self, items: Sequence[str]) -> pd.DataFrame:
-        """The terms that sum to each item's score: `item`, `label`, `value`, `kind`, `neighbor`.
+        """The terms that sum to the score of each of the `items`.
 
-        `neighbor` is a row of `neighbors`, or -1 for a term that comes from none of them.
+        The columns are `item`, `label`, `value`, `kind` and `neighbor`, which is a row of
+        `neighbors`, or -1 for a term that comes from none of them.
         """
         numbers = self._dataset.items.numbers(items)
         if (unknown := numbers >= self._model.item_count).any():
@@ -180,10 +195,12 @@ class Answer:
             f"neighbor {at} (session {name})"
             for at, name in enumerate(self._session_ids.to_numpy(), 1)
         ]
-        labels = [
-            kind if place is None else f"{names[place]}: {kind}" if kind else names[place]
-            for kind, place, _ in self.trace.parts
-        ]
+        labels = []
+        for kind, place, _ in self.trace.parts:
+            if place is None:
+                labels.append(kind)
+            else:
+                labels.append(f"{names[place]}: {kind}" if kind else names[place])
         item_of, part_of = np.divmod(np.arange(len(items) * len(kinds)), len(kinds))
         columns = {
             "item": _texts(items).take(item_of),
@@ -216,12 +233,14 @@ def largest_parts(parts: pd.DataFrame, count: int) -> pd.DataFrame:
 
     Neighbors that add nothing to it are left out.
     """
-    borrowed = parts[(parts["neighbor"] >= 0) & (parts["value"] != 0)]
-    sizes = borrowed["value"].abs().groupby(borrowed["neighbor"]).sum()
+    of_neighbors = parts[(parts["neighbor"] >= 0) & (parts["value"] != 0)]
+    sizes = of_neighbors["value"].abs().groupby(of_neighbors["neighbor"]).sum()
     largest = sizes.nlargest(count).index
-    shown = borrowed.set_index("neighbor").loc[largest].reset_index()
+    shown = of_neighbors.set_index("neighbor").loc[largest].reset_index()
     rest = (
-        borrowed[~borrowed["neighbor"].isin(largest)].groupby("kind", as_index=False)["value"].sum()
+        of_neighbors[~of_neighbors["neighbor"].isin(largest)]
+        .groupby("kind", as_index=False)["value"]
+        .sum()
     )
     others = f"{len(sizes) - len(largest)} other neighbors"
     rest["label"] = [f"{others}: {kind}" if kind else others for kind in rest["kind"]]

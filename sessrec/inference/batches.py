@@ -14,7 +14,7 @@ from sessrec.modeling.recommender import Recommender
 from sessrec.modeling.tensors import rows_per_product
 from sessrec.neighbors.threads import parallel_for
 
-_NEIGHBORS_PER_LOOKUP = 2**22
+_NEIGHBORS_PER_SEARCH = 2**22
 
 
 @torch.inference_mode()
@@ -25,9 +25,15 @@ def for_each_batch(
     work: Callable[[Ints, Evidence], None],
     report: Callable[[int, int], None],
 ) -> None:
-    """Call `work` with rows of the prefixes and their evidence, few enough to `score` at once.
+    """Retrieve for all prefixes but the empty ones, and hand the evidence on in batches.
 
-    Empty prefixes are left out. `report` hears how many of the others are done, and their number.
+    Args:
+        model: An indexed model.
+        prefixes: The queries.
+        settings: What the model retrieves with.
+        work: Called from several threads with rows of the prefixes and their evidence, few enough
+            to `score` at once.
+        report: Hears how many prefixes are done, and how many there are.
     """
     answerable = np.flatnonzero(prefixes.stops > prefixes.starts)
 
@@ -41,5 +47,5 @@ def for_each_batch(
             lambda done: report(group.start + done, len(answerable)),
         )
 
-    for group in slices(len(answerable), _NEIGHBORS_PER_LOOKUP // max(settings.neighbor_count, 64)):
+    for group in slices(len(answerable), _NEIGHBORS_PER_SEARCH // max(settings.neighbor_count, 64)):
         work_on(group)

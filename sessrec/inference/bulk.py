@@ -17,32 +17,47 @@ from sessrec.modeling.recommender import Recommender
 from sessrec.progress import Progress
 
 _NOTES = ["", "popular: no known item in the session", "popular: no vote"]
+_NO_KNOWN_ITEM, _NO_VOTE = 1, 2  # Places in `_NOTES`.
 
 
 def recommend_all(
     model: Recommender[Any, Any],
     trained_on: Dataset,
-    asked: Dataset,
+    queries: Dataset,
     times: Floats,
     settings: Config,
-    choice: ListOptions,
+    list_options: ListOptions,
     progress: Progress,
 ) -> pd.DataFrame:
-    """A row for each session and rank: `session_id`, `rank`, the item, `score` and `note`."""
-    clicks = trained_on.items.numbers(asked.items.table["item_id"].tolist())[asked.sessions.items]
+    """A row for each session and rank: `session_id`, `rank`, the item, `score` and `note`.
+
+    Args:
+        model: An indexed model.
+        trained_on: Its dataset.
+        queries: The sessions to recommend for, with an item numbering of their own.
+        times: Each one's time, before which its neighbors must have ended.
+        settings: What the model retrieves with.
+        list_options: How long a list is, and what it may hold.
+        progress: Hears how many sessions are done.
+    """
+    clicks = trained_on.items.numbers(queries.items.table["item_id"].tolist())[
+        queries.sessions.items
+    ]
     is_known = clicks < model.item_count
-    offsets = offsets_of(is_known)[asked.sessions.offsets]
+    offsets = offsets_of(is_known)[queries.sessions.offsets]
     prefixes = Prefixes(clicks[is_known], offsets[:-1], offsets[1:], times)
-    shape = (len(prefixes), min(choice.top, model.item_count))
+    shape = (len(prefixes), min(list_options.top, model.item_count))
     items, scores, notes = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape, np.int8)
 
     def enter(rows: Ints, prediction: Prediction) -> None:
-        items[rows], scores[rows] = choice.lists(prediction, prefixes[rows])
-        notes[rows] = 2 * (scores[rows] <= prediction.threshold)
+        items[rows], scores[rows] = list_options.lists(prediction, prefixes[rows])
+        notes[rows] = np.where(scores[rows] <= prediction.threshold, _NO_VOTE, 0)
 
-    if len(unknown := np.flatnonzero(prefixes.starts == prefixes.stops)):
+    unknown = np.flatnonzero(prefixes.starts == prefixes.stops)
+    if len(unknown):  # All of these get the same list.
         enter(unknown[:1], by_popularity(trained_on.items.train_clicks))
-        items[unknown], scores[unknown], notes[unknown] = items[unknown[0]], scores[unknown[0]], 1
+        items[unknown], scores[unknown] = items[unknown[0]], scores[unknown[0]]
+        notes[unknown] = _NO_KNOWN_ITEM
     for_each_batch(
         model,
         prefixes,
@@ -53,7 +68,7 @@ def recommend_all(
     sessions, places = np.nonzero(scores > -np.inf)
     return pd.DataFrame(
         {
-            "session_id": asked.session_ids[sessions],
+            "session_id": queries.session_ids[sessions],
             "rank": places + 1,
             **trained_on.items.describe(items[sessions, places]),
             "score": scores[sessions, places],

@@ -14,6 +14,7 @@ from sessrec.modeling.tensors import to_device, to_host
 
 
 def reject_nan(found: bool) -> None:
+    """Raise if a NaN was `found` among the scores."""
     if found:
         raise SessrecError(
             "The model's scores are not numbers (NaN). Train it again with a lower learning_rate."
@@ -22,7 +23,7 @@ def reject_nan(found: bool) -> None:
 
 @dataclass(frozen=True)
 class ListOptions:
-    """What a list may hold."""
+    """How long a list of recommendations is, and what it may hold."""
 
     top: int = 20
     is_excluded: Flags | None = None  # [items]
@@ -33,7 +34,10 @@ class ListOptions:
             raise SessrecError(f"--top is {self.top}. Ask for at least 1 item.")
 
     def lists(self, prediction: Prediction, prefixes: Prefixes) -> tuple[Ints, Float32s]:
-        """[queries, top] items and their scores. Barred items come last, with a score of -inf."""
+        """[queries, top] the best items of the `prediction` for the `prefixes`, and their scores.
+
+        Excluded items come last, with a score of -inf.
+        """
         if self.is_excluded is None and not self.exclude_seen:
             return top_lists(prediction, self.top)
         scores = prediction.scores.clone()
@@ -45,20 +49,25 @@ class ListOptions:
 
 
 def read_shortlist(shortlist: Shortlist) -> tuple[Ints, Float32s, Float32s]:
-    """Its fields on the host, with a score of -inf for the padding."""
+    """The fields of the `shortlist` on the host, with a score of -inf for the padding."""
     items, scores, upper_bound = map(to_host, shortlist)
     reject_nan(bool(np.isnan(scores).any()))
     return items, np.where(items >= 0, scores, -np.inf), upper_bound
 
 
 def top_lists(prediction: Prediction, count: int, above: float = -np.inf) -> tuple[Ints, Float32s]:
-    """[queries, count] items and their scores. Only those `above` this score need be right."""
+    """[queries, count] the best items of the `prediction`, and their scores.
+
+    Only those `above` this score need be right.
+    """
     if prediction.shortlist is None or prediction.shortlist.items.shape[1] < count:
         return _best_of(prediction.scores, count)
     items, scores, upper_bound = read_shortlist(prediction.shortlist)
     order = np.lexsort((items, -scores))[:, :count]
     items, scores = np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
-    if len(unsettled := np.flatnonzero((scores[:, -1:] <= upper_bound) & (upper_bound > above))):
+    # Where an item off the shortlist could reach the list, the whole catalog is scored.
+    unsettled = np.flatnonzero((scores[:, -1:] <= upper_bound) & (upper_bound > above))
+    if len(unsettled):
         rows = to_device(unsettled, prediction.shortlist.items.device)
         found = _best_of(prediction.score_rows(rows), count)
         if found[0].shape[1] < count:  # The catalog is that small, so every query is unsettled.

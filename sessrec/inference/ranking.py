@@ -15,7 +15,10 @@ MISS = np.iinfo(np.int64).max
 
 
 def ranks_from_scores(scores: Tensor, targets: Ints, threshold: float = -np.inf) -> Ints:
-    """Each target's place in its row of [queries, items] scores, from 1."""
+    """The place of each of the `targets` in its row of [queries, items] `scores`, from 1.
+
+    It is `MISS` for one that has no score above the `threshold`.
+    """
     count = _count_ahead_on_cpu if scores.device.type == "cpu" else _count_ahead
     columns = np.minimum(targets, scores.shape[1] - 1)
     ahead = count(scores, columns)
@@ -56,16 +59,16 @@ def _count_by_item(scores: Float32s, own: Float32s, targets: Int32s) -> tuple[In
 
 
 def ranks_from_prediction(prediction: Prediction, targets: Ints) -> Ints:
-    """Each query's target's place among all items, from 1."""
+    """The place of each of the `targets` among all items of the `prediction`, from 1."""
     if prediction.shortlist is None:
         return ranks_from_scores(prediction.scores, targets, prediction.threshold)
     items, scores, upper_bound = read_shortlist(prediction.shortlist)
     own = np.where(items == targets[:, None], scores, -np.inf).max(1, keepdims=True)
     ranks: Ints = 1 + np.where(items < targets[:, None], scores >= own, scores > own).sum(1)
     ranks[own[:, 0] <= prediction.threshold] = MISS
-    if len(
-        unsettled := np.flatnonzero((own <= upper_bound) & (upper_bound > prediction.threshold))
-    ):
+    # Where an item off the shortlist could be ahead, the whole catalog is scored.
+    unsettled = np.flatnonzero((own <= upper_bound) & (upper_bound > prediction.threshold))
+    if len(unsettled):
         rows = to_device(unsettled, prediction.shortlist.items.device)
         ranks[unsettled] = ranks_from_scores(
             prediction.score_rows(rows), targets[unsettled], prediction.threshold

@@ -17,6 +17,7 @@ _CATALOG = "catalog.parquet"
 
 
 def write_dataset(dataset: Dataset, folder: Path) -> None:
+    """Write the tables and the manifest of the `dataset` into the `folder`."""
     sessions = dataset.sessions
     tables = {
         "items": dataset.items.table,
@@ -44,6 +45,7 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
 
 
 def read_dataset(folder: Path, verify: bool = True) -> Dataset:
+    """Read the dataset in the `folder`. Without `verify`, its files' digests are not checked."""
     manifest = read_manifest(folder, "dataset", verify)
     with reporting_damage(folder):
         items, clicks, sessions = (
@@ -69,9 +71,11 @@ def read_dataset(folder: Path, verify: bool = True) -> Dataset:
 
 
 def save_dataset(dataset: Dataset, name: str) -> None:
+    """Store the `dataset` in the workspace, under a `name` that no other has."""
     with DATASETS.creating(name) as folder:
         write_dataset(dataset, folder)
 
 
 def load_dataset(name: str) -> Dataset:
+    """Open the workspace's dataset of this `name`."""
     return read_dataset(DATASETS.existing(name))

@@ -28,7 +28,14 @@ _FILES = ("paths_finished.tsv", "paths_unfinished.tsv", "categories.tsv")
 def download(
     dataset: str, *, name: str | None = None, url: str | None = None, progress: Progress = silent
 ) -> Dataset:
-    """`url` is for a mirror of the publisher's archive."""
+    """Fetch a public dataset from its publisher, and import it.
+
+    Args:
+        dataset: Which one. Only `wikispeedia` can be downloaded.
+        name: What to call it in the workspace, if not the same.
+        url: A mirror of the publisher's archive.
+        progress: Called with the name of each step, the work done in it, and its total.
+    """
     if dataset != "wikispeedia":
         raise SessrecError(
             f"Only wikispeedia can be downloaded. Get {dataset} from its publisher, "
@@ -37,8 +44,9 @@ def download(
     name, url = name or dataset, url or WIKISPEEDIA
     DATASETS.vacant(name)
     with scratch_folder() as scratch:
+        archive = scratch / "archive"
         try:
-            _fetch(url, archive := scratch / "archive", progress)
+            _fetch(url, archive, progress)
             files = _unpack(archive)
         except (
             OSError,
@@ -71,9 +79,8 @@ def _unpack(archive: Path) -> list[Path]:
     with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as packed:
         for member in packed:
             check_unpacked_size("The archive", archive.stat().st_size, member.offset + member.size)
-            if (name := Path(member.name).name) in _FILES and (
-                content := packed.extractfile(member)
-            ):
+            name = Path(member.name).name
+            if name in _FILES and (content := packed.extractfile(member)):
                 with archive.with_name(name).open("wb") as file:
                     shutil.copyfileobj(content, file)
         while stream.read(2**20):  # Its checksum is at the very end, where tarfile never looks.

@@ -20,25 +20,28 @@ _MOST_LETTERS, _MOST_BYTES = 100, 250  # File systems take 255 bytes, and a lett
 
 
 def home() -> Path:
+    """The workspace's folder: `$SESSREC_HOME`, or `./checkpoints`."""
     return Path(os.environ.get("SESSREC_HOME") or "checkpoints").expanduser().resolve()
 
 
 def as_name(words: str) -> str:
-    """With a hyphen for whatever a name may not hold."""
+    """The `words`, with a hyphen for whatever a name may not hold."""
     return re.sub(r"[^\w.+=@]+", "-", words).strip("-.")
 
 
 def shortened(name: str, room: int = 0) -> str:
-    """As much of it as a name can hold, with room left for so many ASCII characters."""
+    """As much of the `name` as is allowed, with `room` left for so many ASCII characters."""
     return name[: _MOST_LETTERS - room].encode()[: _MOST_BYTES - room].decode(errors="ignore")
 
 
 def is_name(name: str) -> bool:
+    """Whether a dataset or a run may have this `name`."""
     return bool(_NAME.fullmatch(name)) and name == shortened(name)
 
 
 @contextmanager
 def reporting_write_errors(what: str) -> Iterator[None]:
+    """Turn an `OSError` into a message that `what`, such as "the job", cannot be written."""
     try:
         yield
     except OSError as error:
@@ -50,7 +53,7 @@ def reporting_write_errors(what: str) -> Iterator[None]:
 
 @contextmanager
 def locked(what: str) -> Iterator[None]:
-    """Wait for other processes and threads to finish writing it. A killed one holds no lock."""
+    """Take turns with other processes and threads that write `what`, such as "run"."""
     with reporting_write_errors(f"the {what}"):
         home().mkdir(parents=True, exist_ok=True)
         with FileLock(home() / f".{what}.lock", is_singleton=True):  # So that it can be nested.
@@ -59,7 +62,7 @@ def locked(what: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class FolderStore:
-    """All the workspace's folders of one kind."""
+    """All the workspace's folders of one `kind`: "dataset" or "run"."""
 
     kind: str
 
@@ -68,10 +71,11 @@ class FolderStore:
         return home() / f"{self.kind}s"
 
     def names(self) -> list[str]:
+        """The valid names of its folders, in order."""
         return sorted(folder.name for folder in self.root.glob("*/") if is_name(folder.name))
 
     def folders(self) -> list[Path]:
-        """All that may be meant as one, whatever its name, and links that lead nowhere."""
+        """Every folder that may be meant as one of these, misnamed ones and dead links too."""
 
         def is_meant(path: Path) -> bool:
             if path.name.startswith("."):  # Other tools keep hidden folders of their own.
@@ -81,20 +85,24 @@ class FolderStore:
         return sorted(filter(is_meant, self.root.glob("*")), key=lambda path: path.name)
 
     def check_name(self, name: str) -> None:
-        if not is_name(name):
-            is_there = name in (folder.name for folder in self.folders())
-            raise SessrecError(
-                f"{name!r} cannot name a {self.kind}. "
-                + f"Rename the folder {self.root / name} to open it. " * is_there
-                + "Use letters, digits and - _ . + = @, starting with a letter or digit: "
-                f"up to {_MOST_LETTERS}, in {_MOST_BYTES} bytes."
-            )
+        """Refuse a `name` that no folder may have."""
+        if is_name(name):
+            return
+        sentences = [f"{name!r} cannot name a {self.kind}."]
+        if name in (folder.name for folder in self.folders()):
+            sentences.append(f"Rename the folder {self.root / name} to open it.")
+        sentences.append(
+            "Use letters, digits and - _ . + = @, starting with a letter or digit: "
+            f"up to {_MOST_LETTERS}, in {_MOST_BYTES} bytes."
+        )
+        raise SessrecError(" ".join(sentences))
 
     def _path(self, name: str) -> Path:
         self.check_name(name)
         return self.root / name
 
     def existing(self, name: str) -> Path:
+        """The folder of this `name`, or an error that lists the names there are."""
         if not self._path(name).is_dir():
             verb = "train" if self.kind == "run" else "import"
             others = f"choose one of: {', '.join(self.names())}" if self.names() else ""
@@ -105,10 +113,11 @@ class FolderStore:
         return self._path(name)
 
     def manifest(self, name: str) -> dict[str, Any]:
-        """Of a folder whose every file is as it was written."""
+        """The manifest of the folder of this `name`, whose every file is checked against it."""
         return read_manifest(self.existing(name), self.kind)
 
     def vacant(self, name: str) -> Path:
+        """The path for a new folder of this `name`, or an error if the name is taken."""
         if self._path(name).exists():
             raise SessrecError(
                 f"There is already a {self.kind} {name!r}. "
@@ -118,7 +127,7 @@ class FolderStore:
 
     @contextmanager
     def creating(self, name: str) -> Iterator[Path]:
-        """A hidden folder to write into, which takes the name only if the block succeeds."""
+        """Yield a hidden folder to write into, which takes the `name` if the block succeeds."""
         with locked(self.kind), atomic_write(self.vacant(name), self.root / _DRAFT) as draft:
             draft.mkdir(parents=True)
             yield draft

@@ -13,9 +13,18 @@ from sessrec.workspace.folders import DATASETS
 def import_log(
     log: Log, *, name: str, catalog: Source | None = None, preset: str | None = None, **options: Any
 ) -> Dataset:
-    """Store files or frames of clicks as the dataset `name`. Its `summary()` gives the account.
+    """Read a click log, split it, and store it as a dataset.
 
-    The `options` are the command's, such as `item="sku"`, `gap="30m"` or `min_item_count=5`.
+    Args:
+        log: A file, a folder or a frame of clicks, or several of them.
+        name: What to call the dataset. No other dataset may have it.
+        catalog: A file or frame with names and categories of items.
+        preset: The name of a public dataset whose files and published preparation to follow.
+        **options: Those of `sessrec import`, such as `item="sku"`, `gap="30m"` or
+            `min_item_count=5`. docs/data.md lists them.
+
+    Returns:
+        The dataset. Its `summary()` tells what was read, dropped and held out.
     """
     DATASETS.vacant(name)
     dataset = load_log(log, catalog, preset, **options)

@@ -13,6 +13,8 @@ from sessrec.workspace.manifests import read_manifest, reporting_damage
 
 @dataclass(frozen=True)
 class Contents:
+    """The workspace's datasets and runs, a row for each."""
+
     datasets: pd.DataFrame
     runs: pd.DataFrame
     problems: list[str]  # One for each folder that cannot be opened.
@@ -26,16 +28,17 @@ def _check_settings(run: str) -> None:
 
 
 def contents() -> Contents:
+    """List the workspace, and check each folder against its manifest."""
     problems = []
 
-    def table(shelf: FolderStore, columns: dict[str, Callable[[Any], Any]]) -> pd.DataFrame:
+    def table(store: FolderStore, columns: dict[str, Callable[[Any], Any]]) -> pd.DataFrame:
         rows = []
-        for folder in shelf.folders():
+        for folder in store.folders():
             try:
-                shelf.check_name(folder.name)
+                store.check_name(folder.name)
                 with reporting_damage(folder):
-                    manifest = read_manifest(folder, shelf.kind)
-                    if shelf is RUNS and "checksum" not in manifest:
+                    manifest = read_manifest(folder, store.kind)
+                    if store is RUNS and "checksum" not in manifest:
                         _check_settings(folder.name)
                     rows.append([folder.name, *(read(manifest) for read in columns.values())])
             except SessrecError as error:

@@ -21,7 +21,10 @@ _CLOCK_STEP = 2  # Seconds. On some file systems, two writes this close get the 
 
 
 def write_manifest(folder: Path, kind: str, content: dict[str, Any]) -> None:
-    """Once all other files are written."""
+    """Write `KIND.json` with the `content`, and the digests of the files now in the `folder`.
+
+    `kind` is "dataset" or "run".
+    """
     files = {
         path.relative_to(folder).as_posix(): {
             "bytes": path.stat().st_size,
@@ -36,7 +39,10 @@ def write_manifest(folder: Path, kind: str, content: dict[str, Any]) -> None:
 
 
 def read_manifest(folder: Path, kind: str, verify: bool = True) -> dict[str, Any]:
-    """It checks the manifest, the files' sizes and, to `verify`, their contents."""
+    """Read the manifest of a `folder` of this `kind`, and check it and the files' sizes.
+
+    With `verify`, the files' contents are checked too.
+    """
     with reporting_damage(folder):
         manifest: dict[str, Any] = json.loads((folder / f"{kind}.json").read_bytes())
         if manifest["format"] > FORMAT:
@@ -82,17 +88,20 @@ def _current_digest(path: Path) -> str:
     status = path.stat()
     if abs(time.time() - status.st_ctime) < _CLOCK_STEP:
         return file_digest(path)
-    return _kept_digest(path, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+    return _cached_digest(path, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @lru_cache(2**16)
-def _kept_digest(path: Path, version: tuple[int, ...]) -> str:
+def _cached_digest(path: Path, version: tuple[int, ...]) -> str:
     return file_digest(path)
 
 
 @contextmanager
 def reporting_damage(folder: Path, *also: type[Exception]) -> Iterator[None]:
-    """Report a missing, cut or foreign file as damage to its folder."""
+    """Report a missing, cut or foreign file as damage to its `folder`.
+
+    `also` names further exceptions that are signs of it.
+    """
     signs: tuple[type[Exception], ...] = (OSError, ValueError, KeyError, TypeError, *also)
     try:
         yield

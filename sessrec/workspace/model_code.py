@@ -1,7 +1,8 @@
 """A digest of the code that trains and scores a model, so that no result outlives that code.
 
-The code is the files that define the model and its config, the trainer, the scoring, and all that
-they import from their own packages. A model's file therefore counts for no unrelated model.
+The code is the files that define the model and its config, those that call its `fit` and rank its
+scores, and all that they import from their own packages. So a trainer counts for the models that
+use it, and a model's file counts for no unrelated model.
 """
 
 import ast
@@ -14,7 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
+from sessrec import plugins
 from sessrec.evaluation.results import Evaluation
+from sessrec.models import registry
+from sessrec.models.discovery import plugin_files
 from sessrec.models.registry import ModelClass, model_class
 from sessrec.training.fit import fit
 
@@ -23,6 +27,8 @@ _THIS_PROCESS = uuid4().hex
 
 
 class _Code(NamedTuple):
+    """A model's source files, and the digest of their contents."""
+
     digest: str
     files: list[Path]
 
@@ -34,18 +40,19 @@ def _modified(path: Path) -> int | None:
         return None
 
 
-_MODIFIED_AT_IMPORT = {path: _modified(path) for path in _PACKAGE.rglob("*.py")}
+_MODIFIED_AT_IMPORT = {path: _modified(path) for path in [*_PACKAGE.rglob("*.py"), *plugin_files()]}
 
 
 def source_digest(model: str) -> str:
-    """Of the files as this process first read them. It is the same on every machine."""
+    """The digest of the `model`'s files as this process first read them, alike on all machines."""
     return _code(model_class(model)).digest
 
 
 def code_digest(model: str) -> str:
-    """The same, until a file is edited under this process.
+    """The digest under which the `model`'s results are stored.
 
-    It may then run the old code or, after a reload, the new, so no other shares its results.
+    It is the `source_digest` until a file is edited under this process. That may then run the old
+    code or, after a reload, the new, so no other process shares its results.
     """
     digest, files = _code(model_class(model))
     times = [_modified(path) for path in files]
@@ -74,7 +81,10 @@ def _code(model: ModelClass) -> _Code:
             source = b"\n".join(path.read_bytes().splitlines())  # Git may change line endings.
             digest.update(source)
             package = module if path.stem == "__init__" else module.rpartition(".")[0]
-            waiting += _imports(source, package)
+            imported = _imports(source, package)
+            if module == plugins.__name__:  # It takes `register` from where all models are listed.
+                imported = [name for name in imported if name != registry.__name__]
+            waiting += imported
     return _Code(digest.hexdigest(), list(files.values()))
 
 
@@ -96,7 +106,8 @@ def _imports(source: bytes, package: str) -> list[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield (module := resolve_name("." * node.level + (node.module or ""), package))
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield module
             yield from (f"{module}.{alias.name}" for alias in node.names)
         elif not isinstance(node, ast.expr):  # Most nodes are, and they hold no import.
             for child in ast.iter_child_nodes(node):

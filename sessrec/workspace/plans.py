@@ -25,6 +25,8 @@ from sessrec.workspace.runs import Run
 
 @dataclass(frozen=True)
 class Plan:
+    """A training that can be asked for: the names of a dataset and a model, and how to train it."""
+
     dataset: str
     model: str
     recipe: str = "fast"
@@ -33,7 +35,7 @@ class Plan:
 
     @classmethod
     def from_run(cls, info: RunInfo, changes: Mapping[str, Any]) -> "Plan":
-        """The plan that gave a run, with some settings changed."""
+        """The plan that gave the run of this `info`, with `changes` to its settings."""
         defaults = type(info.config).create(info.recipe, {}).model_dump()
         own = {
             key: value for key, value in info.config.model_dump().items() if value != defaults[key]
@@ -41,26 +43,27 @@ class Plan:
         return cls(info.dataset, info.model, info.recipe, {**own, **changes}, info.seed)
 
     def config(self) -> Config:
-        """Raises if anything but the dataset is wrong with the plan."""
+        """The model's checked settings. Raises if anything but the dataset is wrong."""
         if not 0 <= self.seed < 2**63:
             raise SessrecError(f"The seed is {self.seed}. Use a whole number from 0 to 2^63 - 1.")
         return model_class(self.model).CONFIG.create(self.recipe, self.settings)
 
     def identity(self, data_hash: str | None = None) -> str:
+        """A digest that equal plans share. `data_hash` is by default the stored dataset's."""
         data_hash = data_hash or DATASETS.manifest(self.dataset)["hash"]
         return identity_of(data_hash, self.model, self.config(), self.seed)
 
     def free_name(self, taken: Container[str] = ()) -> str:
-        """A name that says what the run is, and that no run has."""
-        words = [self.dataset, self.model, *["paper"] * (self.recipe == "paper")]
+        """A name that says what the run is, that no run has, and that is not `taken`."""
+        words = [self.dataset, self.model]
+        if self.recipe == "paper":
+            words.append("paper")
         words += [describe_settings(self.settings), f"seed={self.seed}" if self.seed else ""]
-        name = as_name("-".join(words))
-        numbered = (f"{shortened(name, 10)}-{number}" for number in itertools.count(2))
-        return next(
-            other
-            for other in itertools.chain([name], numbered)
-            if is_name(other) and other not in taken and not (RUNS.root / other).exists()
-        )
+        name = plain = as_name("-".join(words))
+        numbers = itertools.count(2)
+        while not is_name(name) or name in taken or (RUNS.root / name).exists():
+            name = f"{shortened(plain, 10)}-{next(numbers)}"
+        return name
 
     def train(
         self,
@@ -71,12 +74,21 @@ class Plan:
         history: History,
         resumable: bool = True,
     ) -> Run:
-        """The run, not yet stored. Unless it is `resumable`, this leaves the workspace alone."""
-        config, kind = self.config(), model_class(self.model)
+        """Train the model, and return its run without storing it.
+
+        Args:
+            name: What to call the run.
+            data: The plan's dataset.
+            device: Where it trains.
+            progress: Hears how far each pass is.
+            history: Takes a row for each pass.
+            resumable: Whether to keep checkpoints in the workspace, which a cluster's worker lacks.
+        """
+        config, model_type = self.config(), model_class(self.model)
         identity, code = self.identity(data.fingerprint), code_digest(self.model)
         with unfinished.claimed(identity, code) if resumable else nullcontext() as folder:
             checkpoints = Checkpoints(folder)
-            model = fit(kind, config, data, self.seed, device, progress, history, checkpoints)
+            model = fit(model_type, config, data, self.seed, device, progress, history, checkpoints)
         info = RunInfo(
             model=self.model,
             settings=config.model_dump(),
@@ -92,7 +104,7 @@ class Plan:
 
 
 def describe_settings(settings: Mapping[str, Any]) -> str:
-    """As they are typed after --set.
+    """The `settings` as they are typed after --set.
 
     >>> describe_settings({"k": 0, "time_encoding": False})
     'k=0 time_encoding=false'

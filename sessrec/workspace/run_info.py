@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from sessrec import __version__
 from sessrec.errors import SessrecError
-from sessrec.modeling.config import Config
+from sessrec.modeling.config import Config, NeighborConfig
 from sessrec.models.discovery import VARIABLE
 from sessrec.models.registry import find_model, model_class, plugin_problems
 from sessrec.workspace.folders import DATASETS, RUNS
@@ -23,12 +23,17 @@ Changes = Mapping[str, Any]
 
 
 def identity_of(data_hash: str, model: str, config: Config, seed: int) -> str:
-    """Trainings with one identity, by the same code, give the same run."""
+    """A digest of the `data_hash`, `model`, `config` and `seed` of a training.
+
+    Trainings with one identity, by the same code, give the same run.
+    """
     text = f"{data_hash} {model} {config.model_dump_json()} {seed}"
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 class RunInfo(BaseModel):
+    """What a run was trained on, how, and at what cost. docs/workspace.md lists the fields."""
+
     model: str
     settings: dict[str, Any]
     seed: int
@@ -66,11 +71,11 @@ class RunInfo(BaseModel):
         return not self.extends and self.code == code_digest(self.model)
 
     def describe(self, changes: Changes) -> str:
-        """A label for results: it names the recipe, and an index that holds test sessions."""
+        """A label for results under these `changes`, with the recipe and any rolling index."""
         notes = [f"{self.model} on {self.dataset}", f"{self.recipe} recipe"]
-        notes += [
-            f"rescored with {key}={value}" for key, value in changes.items() if key != "index"
-        ]
+        for key, value in changes.items():
+            if not (key == "index" and isinstance(self.config, NeighborConfig)):  # Noted below.
+                notes.append(f"rescored with {key}={value}")
         if self.extends:
             notes.append(f"extends {self.extends}")
         if self.config.for_scoring(changes).rolling:
@@ -79,7 +84,9 @@ class RunInfo(BaseModel):
 
 
 def read_run_info(name: str) -> RunInfo:
-    with reporting_damage(folder := RUNS.existing(name)):
+    """Read and check the run of this `name`, whose model must be installed."""
+    folder = RUNS.existing(name)
+    with reporting_damage(folder):
         manifest = RUNS.manifest(name)
         weights_hash = manifest["files"][WEIGHTS]["sha256"]
         info = RunInfo.model_validate({**manifest, "weights_hash": weights_hash})
@@ -99,7 +106,7 @@ def read_run_info(name: str) -> RunInfo:
 
 
 def original_dataset(name: str, info: RunInfo) -> str:
-    """The name of the dataset that a run's weights were trained on."""
+    """The dataset on which the run of this `name` and `info` was trained, before any `extend`."""
     if info.trained_on or not info.extends:
         return info.trained_on or info.dataset
     # 0.1.0 kept only the label DATASET+RUN+RUN..., in which any name may hold a + of its own.

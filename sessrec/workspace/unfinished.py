@@ -9,12 +9,16 @@ from sessrec.workspace.folders import home, reporting_write_errors
 
 
 def root() -> Path:
+    """The folder that holds all unfinished trainings."""
     return home() / "unfinished"
 
 
 @contextmanager
 def claimed(identity: str, code: str) -> Iterator[Path | None]:
-    """A folder for the passes of a plan; None if the very same plan is being trained elsewhere."""
+    """Yield the checkpoint folder for a plan's `identity` and the digest of its model's `code`.
+
+    It is None if the very same plan is being trained elsewhere.
+    """
     folder = root() / f"{identity[:16]}-{code[:16]}"  # Other code starts afresh.
     with ExitStack() as stack:
         with reporting_write_errors("the training's state"):
@@ -24,10 +28,11 @@ def claimed(identity: str, code: str) -> Iterator[Path | None]:
 
 
 def discard(identity: str) -> None:
-    """The plan's state, whichever code left it."""
+    """Delete the checkpoints of the plan of this `identity`, by any code, unless in use."""
     for folder in list(root().glob(f"{identity[:16]}-*")):
         remove_if_abandoned(folder / "lock")
 
 
 def count() -> int:
+    """How many trainings have checkpoints."""
     return len(list(root().glob("*/passes")))
