@@ -54,9 +54,11 @@ def seconds(work):
 
 
 def main():
-    torch.set_num_threads(1)  # As in ranking, where each core takes a batch of its own.
+    cores = torch.get_num_threads()
     print("| Routine | sessrec | PyTorch | Times as fast |\n|---|---|---|---|")
     for name, pair in cases().items():
+        # In ranking, each core takes a batch of its own.
+        torch.set_num_threads(1 if "queries" in name else cores)
         turns = [[seconds(work) for work in pair] for _ in range(100)]
         ours, plain = 1000 * np.median(turns, axis=0)
         print(f"| {name} | {ours:.2f} ms | {plain:.2f} ms | {plain / ours:.1f} |")

@@ -45,8 +45,8 @@ def _with_flags(command: Command, *groups: type[Reading | Filters]) -> Command:
 def _annotation(option: Option, panel: str) -> Any:
     flag = typer.Option(
         metavar=option.example or None,
-        help=f"{option.label}. {option.help}" if option.example != "COL" else option.help,
-        show_default=option.default or False,
+        help=option.help,
+        show_default=option.default.lower() or False,
         rich_help_panel=panel,
     )
     return Annotated[option.kind | None, flag]

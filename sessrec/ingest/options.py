@@ -53,10 +53,13 @@ class Reading:
     )
     split: str | None = _column("Split", "A column of 'train' or 'test', in a prepared log.")
     event: str | None = _column(
-        "Event type", "A column of such as view or purchase. Without one, every row is a click."
+        "Event type", "A column of types, such as view. Without one, every row is a click."
     )
     events: Sequence[str] | None = Option(
-        "Event types to keep", "The types that are clicks.", example="view,click", default="All"
+        "Event types to keep",
+        "The event types that are clicks.",
+        example="view,click",
+        default="All",
     ).as_field()
     gap: str | None = Option(
         "Idle gap", "The idle time that ends a session.", example="30m", default="30m for users"
@@ -69,15 +72,19 @@ class Reading:
     ).as_field()
     encoding: str | None = Option(
         "Encoding",
-        "Of files that are not Unicode, such as cp1252.",
+        "The encoding of files that are not Unicode, such as cp1252.",
         example="NAME",
         default="Unicode",
     ).as_field()
     collapse_repeats: bool | None = Option(
-        "Count consecutive clicks on one item as one", "Such as reloads of a page.", bool
+        "Count consecutive clicks on one item as one",
+        "Keep one of consecutive clicks on an item.",
+        bool,
     ).as_field()
     trust_clocks: bool | None = Option(
-        "Keep times that lie far from the rest", "Otherwise they count as wrong clocks.", bool
+        "Keep times that lie far from the rest",
+        "Keep times far from the rest, which otherwise count as wrong clocks.",
+        bool,
     ).as_field()
 
     def __post_init__(self) -> None:
@@ -94,20 +101,24 @@ class Filters:
     """What an import keeps of a log, and where it splits it."""
 
     test_days: float | None = Option(
-        "Days to test on", "The last so many.", float, default="To suit the log", least=1e-9
+        "Days to test on",
+        "Test on the last so many days.",
+        float,
+        default="To suit the log",
+        least=1e-9,
     ).as_field()
     min_item_count: int | None = Option(
         "Fewest clicks of an item",
-        "Drops items with fewer in training.",
+        "Drop items with fewer clicks than this in training.",
         int,
         default="Any",
         least=1,
     ).as_field()
     min_session_length: int | None = Option(
-        "Shortest session", "Drops shorter ones.", int, default="2", least=2
+        "Shortest session", "Drop shorter sessions.", int, default="2", least=2
     ).as_field()
     max_session_length: int | None = Option(
-        "Longest session", "Drops longer ones, such as robots'.", int, default="Any", least=2
+        "Longest session", "Drop longer sessions, such as robots'.", int, default="Any", least=2
     ).as_field()
 
     def __post_init__(self) -> None:

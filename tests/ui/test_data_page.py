@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+import sessrec
+from sessrec.experiments.demo import DATASET, DEMO_RUNS
 from sessrec.workspace.datasets import load_dataset
 from tests import logs
 from tests.browsing import CHROMIUM, browsing, settled
@@ -34,7 +36,9 @@ def server(tmp_path_factory):
     workspace = tmp_path_factory.mktemp("data-page") / "workspace"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SESSREC_HOME", str(workspace))
-        logs.trained(VISITS, "pop")  # Or the first launch would build the demo.
+        sessrec.import_log(VISITS, name=DATASET)
+        for name in DEMO_RUNS:  # Or the first launch would build them meanwhile.
+            sessrec.train(DATASET, name=name, model="pop")
     with serve(["sessrec", "--port"], workspace) as (address, _), browsing(1400, 1300) as window:
         yield address, workspace, window
 
