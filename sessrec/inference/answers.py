@@ -3,6 +3,7 @@
 import copy
 import itertools
 from collections.abc import Callable, Collection, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,12 @@ class Answer:
         return twin
 
     def without(self, neighbors: Collection[int]) -> "Answer":
-        """A real rerun without these rows of `neighbors`. No others take their place."""
+        """A real rerun without these rows of `neighbors`. No others take their place.
+
+        Rows count from 0, so the part labeled "neighbor 1" is that of row 0.
+        """
+        if not all(isinstance(row, Integral) and int(row) >= 0 for row in neighbors):
+            raise SessrecError("Give the neighbors by their rows in `neighbors`, such as [0, 2].")
         return self._rerun(lambda evidence: evidence.without(neighbors))
 
     def with_equal_ages(self) -> "Answer":
@@ -130,7 +136,7 @@ class Answer:
         return self._ranked(*self._best)
 
     def rank_of(self, item: str) -> int | None:
-        """The item's place in the whole catalog, or None if the model cannot recommend it."""
+        """The item's place among all, excluded ones too; None if the model cannot recommend it."""
         rank = ranks_from_prediction(self._prediction, self._dataset.items.numbers([item]))[0]
         return None if rank == MISS else int(rank)
 
@@ -144,7 +150,7 @@ class Answer:
 
     @cached_once
     def neighbors(self) -> pd.DataFrame:
-        """One row for each neighbor, best first. Empty if there are none."""
+        """One row for each neighbor, in the order of the search. Empty if there are none."""
         found = self.trace.neighbors
         if found is None:
             return pd.DataFrame(columns=["session", "items", "similarity", "age_seconds", "weight"])
@@ -180,6 +186,8 @@ class Answer:
         The columns are `item`, `label`, `value`, `kind` and `neighbor`, which is a row of
         `neighbors`, or -1 for a term that comes from none of them.
         """
+        if isinstance(items, str):
+            raise SessrecError(f"Give the items as a list, such as [{items!r}].")
         numbers = self._dataset.items.numbers(items)
         if (unknown := numbers >= self._model.item_count).any():
             item = items[int(unknown.argmax())]

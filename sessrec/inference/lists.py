@@ -17,7 +17,8 @@ def reject_nan(found: bool) -> None:
     """Raise if a NaN was `found` among the scores."""
     if found:
         raise SessrecError(
-            "The model's scores are not numbers (NaN). Train it again with a lower learning_rate."
+            "The model's scores are not numbers (NaN). If it is neural, train it again with a lower "
+            "learning_rate. If it is your own, look for a division by zero or a fully masked row."
         )
 
 
@@ -77,7 +78,7 @@ def top_lists(prediction: Prediction, count: int, above: float = -np.inf) -> tup
 
 
 def _best_of(scores: Tensor, count: int) -> tuple[Ints, Float32s]:
-    """The same, of [queries, items] scores."""
+    """The `count` best items of each row of [queries, items] `scores`, and their scores."""
     best, items = map(to_host, top_k(scores, count))
     reject_nan(bool(np.isnan(best).any()))
     return items, best

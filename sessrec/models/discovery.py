@@ -59,6 +59,7 @@ def load_plugins(add: Callable[[str, Any], None], known: Callable[[], list[type]
 
     problems = [_once(at, at.value, partial(load_entry_point, at)) for at in _entry_points()]
     problems += [_once(path, str(path), partial(load_file, path)) for path in plugin_files()]
+    problems += [_outcomes.get(path) for path in _latest_sent.values()]
     return [problem for problem in problems if problem]
 
 
@@ -96,9 +97,10 @@ def load_sources(sources: Mapping[str, bytes], folder: Path) -> None:
     """On a worker, import the `sources` that `plugin_sources` gave, from copies in the `folder`."""
     for name, source in sources.items():
         path = folder / hashlib.sha256(source).hexdigest()[:16] / name
-        if _latest_sent.get(name) != path:  # The user may have edited it since the last task.
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(source)
-            _outcomes.pop(path, None)
-            _once(path, str(path), partial(import_file, path))
-            _latest_sent[name] = path
+        with _loading:
+            if _latest_sent.get(name) != path:  # The user may have edited it since the last task.
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(source)
+                _outcomes.pop(path, None)
+                _once(path, str(path), partial(import_file, path))
+                _latest_sent[name] = path

@@ -90,16 +90,19 @@ def read_run_info(name: str) -> RunInfo:
         manifest = RUNS.manifest(name)
         weights_hash = manifest["files"][WEIGHTS]["sha256"]
         info = RunInfo.model_validate({**manifest, "weights_hash": weights_hash})
+        upgrade = ""
+        if info.sessrec != __version__:
+            upgrade = f" It is from sessrec {info.sessrec}: if that is newer, upgrade sessrec."
         if not (model := find_model(info.model)):
-            raise SessrecError(
+            absent = (
                 f"{folder} is a run of the model {info.model!r}, which is not installed. If it is "
-                f"a plug-in, install it or list its file in ${VARIABLE}; if it came with sessrec "
-                f"{info.sessrec}, upgrade sessrec. {' '.join(plugin_problems())}".strip()
+                f"a plug-in, install it or list its file in ${VARIABLE}.{upgrade}"
             )
+            raise SessrecError(" ".join([*plugin_problems(), absent]))
         if lacking := sorted(info.settings.keys() - model.CONFIG.model_fields.keys()):
             raise SessrecError(
-                f"{folder} has the setting {lacking[0]!r}, which this {info.model} lacks. Upgrade "
-                f"sessrec to {info.sessrec}, or use the version of the plug-in that trained it."
+                f"{folder} has the setting {lacking[0]!r}, which {info.model} now lacks. "
+                f"Use the code that trained it, or train it again.{upgrade}"
             )
         info.config  # noqa: B018 (values that the model does not take are damage too)
     return info

@@ -201,10 +201,18 @@ class Run:
         cls, name: str, info: RunInfo, dataset: Dataset, weights: bytes, device: torch.device
     ) -> "Run":
         """The run of this `name`, `info` and `dataset`, with stored `weights` on the `device`."""
-        with reporting_damage(RUNS.root / name, safetensors.SafetensorError, RuntimeError):
-            with SkipInitialization():
-                model = model_class(info.model)(info.config, dataset.items.known, dataset.timed)
-            model.import_weights(safetensors.torch.load(weights))
+        with reporting_damage(RUNS.root / name, safetensors.SafetensorError):
+            tensors = safetensors.torch.load(weights)
+        with SkipInitialization():
+            model = model_class(info.model)(info.config, dataset.items.known, dataset.timed)
+        try:
+            model.import_weights(tensors)
+        except (RuntimeError, KeyError) as error:
+            mismatch = str(error).splitlines()[:2][-1].strip()
+            raise SessrecError(
+                f"The weights of {name} do not fit the present code of {info.model} ({mismatch}). "
+                "Use the code that trained it, or train it again."
+            ) from error
         return cls(name, info, dataset, model.to(device))
 
     def save(self) -> None:

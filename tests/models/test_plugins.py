@@ -181,6 +181,13 @@ def test_what_a_run_could_not_store_is_named(fit, message):
         logs.trained(LOG, "mine")
 
 
+def test_weights_that_no_longer_fit_the_code_are_not_called_damaged(monkeypatch):
+    logs.trained(LOG, "my-model", epochs=1)
+    monkeypatch.setattr(registry.model_class("my-model").ENCODER, "LABELS", ("a", "b", "c"))
+    with pytest.raises(SessrecError, match=r"do not fit the present code.*readout\.weight"):
+        sessrec.load("run")
+
+
 def test_an_encoder_gets_its_latest_clicks_and_keeps_its_constants():
     seen = []
 

@@ -77,7 +77,7 @@ def replacing(old, new):
         ("run.json", lambda _: b"[1]", "not written by sessrec", False),
         ("run.json", replacing('"format": 1', '"format": 2'), "format 2.*Upgrade", False),
         ("run.json", replacing("gru4rec", "gru5rec"), "gru5rec.*upgrade sessrec", False),
-        ("run.json", replacing('"dim"', '"depth"'), "setting 'depth'.*Upgrade", False),
+        ("run.json", replacing('"dim"', '"depth"'), "setting 'depth'.*upgrade", False),
         ("run.json", replacing('"dim": 16', '"dim": -1'), "is damaged", False),
         ("run.json", replacing('"files"', '"notes"'), "lacks 'files'", False),
         ("run.json", replacing('"data_hash": "5', '"data_hash": "6'), "different data", False),
