@@ -3,7 +3,9 @@
 import streamlit as st
 
 from sessrec.modeling.devices import describe_device
-from sessrec.ui import frame, state, text, widgets
+from sessrec.ui import layout
+from sessrec.ui.components import text, widgets
+from sessrec.ui.state import cache
 from sessrec.workspace.folders import home
 
 TOUR = {
@@ -16,7 +18,7 @@ TOUR = {
     "Train": "Train any of the models, and watch it learn.",
 }
 
-with frame.page("Home") as found:
+with layout.page("Home") as found:
     st.title("sessrec", anchor=False)
     st.markdown(
         "Given a visitor's clicks so far, what comes next? sessrec trains session-based "
@@ -27,15 +29,15 @@ with frame.page("Home") as found:
     for row in (list(TOUR)[:4], list(TOUR)[4:]):
         for column, page in zip(st.columns(len(row), border=True), row, strict=True):
             with column:
-                frame.link(page, f"**{page}**")
+                layout.link(page, f"**{page}**")
                 st.markdown(TOUR[page])
 
     st.subheader("What is loaded", anchor=False)
     st.markdown(
-        f"Models run on the **{text.markdown(describe_device(state.device()))}**. "
-        f"The workspace is {text.markdown(str(home()))}."
+        f"Models run on the **{text.escape_markdown(describe_device(cache.device()))}**. "
+        f"The workspace is {text.escape_markdown(str(home()))}."
     )
-    frame.warn(found.problems)
+    layout.show_warnings(found.problems)
     number = st.column_config.NumberColumn
     if len(found.runs):
         widgets.table(
@@ -64,4 +66,4 @@ with frame.page("Home") as found:
             },
         )
         if found.datasets["simulated"].any():
-            st.caption(frame.SIMULATED)
+            st.caption(layout.SIMULATED)

@@ -15,7 +15,7 @@ from time import perf_counter
 from stage import browsing, dashboard, link, long_sessions, training
 
 import sessrec
-from sessrec.ui.queries import stored_walk
+from sessrec.ui.explorer.session_lookup import stored_session
 
 TABS, STEPS_OF_A_SESSION, LAPS = 20, 5, 4
 # As the browser's Forward would, so that the tab keeps its session on the server.
@@ -39,7 +39,7 @@ load = cache(sessrec.load)
 
 
 def expected(name, session, step, **settings):
-    walk = stored_walk(load(name).dataset, session)
+    walk = stored_session(load(name).dataset, session)
     answer = sessrec.explain(
         load(name), walk.items[:step], at=walk.time_at(step), settings=settings
     )

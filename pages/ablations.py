@@ -5,10 +5,13 @@ import streamlit as st
 
 from sessrec.evaluation.presenting import readable
 from sessrec.experiments.ablations import value_order
-from sessrec.ui import frame, linked, sources, terms, widgets
+from sessrec.models.registry import available_models
+from sessrec.ui import layout, terms
 from sessrec.ui.charts import results as charts
-from sessrec.ui.panels.curves import RUNS_KEY, offer_sweep, open_sessions, watch_sweeps
-from sessrec.ui.sources import Stored
+from sessrec.ui.components import text, url_widgets, widgets
+from sessrec.ui.results import selection
+from sessrec.ui.results.sweeps import RUNS_KEY, offer_sweep, open_sessions, watch_sweeps
+from sessrec.ui.results.workspace import WorkspaceResults
 
 AXES = {"Session length": "length", **{label: key for key, (label, _) in terms.SETTINGS.items()}}
 QUESTIONS = {
@@ -20,21 +23,28 @@ QUESTIONS = {
 }
 
 
-with frame.page("Ablations") as found:
-    source, runs, metric = sources.pick(
+def models_with(setting: str) -> list[str]:
+    """The models that have this `setting`."""
+    return [
+        name for name, model in available_models().items() if setting in model.CONFIG.model_fields
+    ]
+
+
+with layout.page("Ablations") as found:
+    results, runs, metric = selection.pick_results(
         found.runs, RUNS_KEY, ["intent-vote", "icm-sr", "tscia-narm"]
     )
     watch_sweeps()
-    across = linked.tabs("Vary", AXES, "vary")
-    setting, method, rows = AXES[across], "", pd.DataFrame()
+    x_title = url_widgets.tabs("Vary", AXES, "vary")
+    setting, method, rows = AXES[x_title], "", pd.DataFrame()
     st.subheader(QUESTIONS[setting], anchor=False)
     if not runs:
         st.info("Choose a run in the sidebar.")
     elif setting == "length":
-        across, about = terms.SLICES[setting]
-        rows = source.sliced(runs, setting)
-    elif methods := source.methods(runs, setting):
-        method = linked.choice(
+        x_title, about = terms.SLICES[setting]
+        rows = results.sliced(runs, setting)
+    elif methods := results.methods(runs, setting):
+        method = url_widgets.select_one(
             "Method",
             methods,
             "method",
@@ -44,34 +54,33 @@ with frame.page("Ablations") as found:
             label_visibility="collapsed",
         )
         about = f"{terms.SETTINGS[setting][1]} The large mark is the run's own value."
-        if isinstance(source, Stored):
-            offer_sweep(source, runs, setting, method)
-        rows = source.curves(runs, setting, method)
+        if isinstance(results, WorkspaceResults):
+            offer_sweep(results, runs, setting, method)
+        rows = results.curves(runs, setting, method)
     else:
-        st.info(
-            "None of these runs has this setting. Choose others in the sidebar: "
-            "icm-sr has k, K and a memory, and tscia-narm has time encoding."
-        )
+        models = text.escape_markdown(", ".join(models_with(setting)))
+        st.info(f"None of these runs has this setting. Choose a run of these models: {models}.")
 
     if len(rows):
-        is_live = isinstance(source, Stored)
-        st.caption(f"{about} Intervals are 95%." + " Click a mark to see its sessions." * is_live)
+        is_live = isinstance(results, WorkspaceResults)
+        hint = " Click a mark to see its sessions." if is_live else ""
+        st.caption(f"{about} Intervals are 95%.{hint}")
         order = sorted(set(rows["group"]), key=value_order)
         figure = (
-            charts.dots(rows, metric, across, order)
+            charts.dot_plot(rows, metric, x_title, order)
             if setting == "time_encoding"
-            else charts.curves(rows, metric, across, order, setting == "length")
+            else charts.curves(rows, metric, x_title, order, setting == "length")
         )
         widgets.chart(
             figure,
             "curves",
             (lambda point: st.session_state.update(point=point)) if is_live else None,
         )
-        if isinstance(source, Stored) and (point := st.session_state.pop("point", None)):
-            open_sessions(source, setting, method, *map(str, point[:2]))
+        if isinstance(results, WorkspaceResults) and (point := st.session_state.pop("point", None)):
+            open_sessions(results, setting, method, *map(str, point[:2]))
         with st.expander("The numbers"):
             shown = rows[["label", "group", "examples", metric, f"{metric}_low", f"{metric}_high"]]
-            shown = shown.rename(columns={"label": "run", "group": setting}).assign(
-                **{"method": method} if method else {}
-            )
+            shown = shown.rename(columns={"label": "run", "group": setting})
+            if method:
+                shown = shown.assign(method=method)
             widgets.table(readable(shown, [metric]), "ablation", saved=shown)

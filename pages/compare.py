@@ -6,37 +6,47 @@ import streamlit as st
 from sessrec.evaluation.metrics import metric_label
 from sessrec.evaluation.presenting import readable
 from sessrec.evaluation.results import COVERAGE
-from sessrec.ui import finder, frame, linked, scored, sources, state, tables, terms, text, widgets
+from sessrec.ui import layout, terms
 from sessrec.ui.charts import results as charts
-from sessrec.ui.recorded import Recorded
-from sessrec.ui.sources import Stored
+from sessrec.ui.components import text, url_widgets, widgets
+from sessrec.ui.explorer import session_picker
+from sessrec.ui.results import selection, tables
+from sessrec.ui.results.recorded import RecordedResults
+from sessrec.ui.results.workspace import WorkspaceResults
+from sessrec.ui.state import cache, evaluations
 
 SLICES = {"Repeat or new": "repeat", "Popularity": "popularity", "Session length": "length"}
 MOST_SLICED = 6
 MOST_NAMED = 5
 P_VALUES = {
-    Stored: "Paired t-test with Holm's correction, as `sessrec compare` gives it for these runs.",
-    Recorded: "Paired t-test with Holm's correction, as `sessrec reproduce` gave it.",
+    WorkspaceResults: (
+        "Paired t-test with Holm's correction, as `sessrec compare` gives it for these runs."
+    ),
+    RecordedResults: "Paired t-test with Holm's correction, as `sessrec reproduce` gave it.",
 }
 Text = st.column_config.TextColumn
 
 
-def report_unchosen(source: Stored | Recorded, runs: list[str]) -> None:
-    """The best of some runs must not pass for the best of all."""
-    if others := [run for run in source.offered if run not in runs]:
-        more = len(others) - MOST_NAMED
-        names = ", ".join(others[:MOST_NAMED]) + f" and {more} more" * (more > 0)
+def report_unchosen(results: WorkspaceResults | RecordedResults, runs: list[str]) -> None:
+    """Name what the `results` hold beyond these `runs`, whose best may not be the best of all."""
+    if others := [run for run in results.offered if run not in runs]:
+        names = ", ".join(others[:MOST_NAMED])
+        if len(others) > MOST_NAMED:
+            names += f" and {len(others) - MOST_NAMED} more"
         st.info(
-            f"This page compares **{len(runs)} of the {len(source.offered)} runs** on this "
-            f"dataset, without {text.markdown(names)}. Add more in the sidebar."
+            f"This page compares **{len(runs)} of the {len(results.offered)} runs** on this "
+            f"dataset, without {text.escape_markdown(names)}. Add more in the sidebar."
         )
 
 
-def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> None:
+def leaderboard(
+    results: WorkspaceResults | RecordedResults, rows: pd.DataFrame, metric: str
+) -> None:
+    """Chart and list the `rows` of the `results`, which are sorted by `metric`, best first."""
     st.subheader("Which run predicts best?", anchor=False)
     widgets.chart(charts.leaderboard(rows, metric), "leaderboard")
     best = rows["label"].iloc[0]
-    leads = source.against(best, rows["label"].tolist(), metric)
+    leads = results.leads(best, rows["label"].tolist(), metric)
     table = tables.leaderboard(rows, leads, metric)
     columns = {
         "label": Text("Run"),
@@ -44,7 +54,7 @@ def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> N
         "difference": Text(
             "Lead of the best", help="The best run minus this one, paired by example."
         ),
-        "p_adjusted": Text("Adjusted p", help=P_VALUES[type(source)]),
+        "p_adjusted": Text("Adjusted p", help=P_VALUES[type(results)]),
         "significant": Text("Significant", help=terms.SIGNIFICANT),
         "seconds": Text("Training, s"),
         COVERAGE: Text("Coverage, %", help=terms.COVERAGE),
@@ -54,29 +64,36 @@ def leaderboard(source: Stored | Recorded, rows: pd.DataFrame, metric: str) -> N
     widgets.table(shown, "leaderboard-table", columns, saved=table, most_shown=20)
 
 
-def slices(source: Stored | Recorded, runs: list[str], metric: str) -> None:
+def slices(results: WorkspaceResults | RecordedResults, runs: list[str], metric: str) -> None:
+    """Chart the `metric` of the first `runs` of the `results` by a slice that the user picks."""
     st.subheader("Where does each one win?", anchor=False)
-    by = SLICES[linked.tabs("Slice", SLICES, "slice")]
-    rows, (across, about) = source.sliced(runs[:MOST_SLICED], by), terms.SLICES[by]
-    st.caption(about + f" These are the best {MOST_SLICED} runs." * (len(runs) > MOST_SLICED))
+    by = SLICES[url_widgets.tabs("Slice", SLICES, "slice")]
+    rows, (x_title, about) = results.sliced(runs[:MOST_SLICED], by), terms.SLICES[by]
+    if len(runs) > MOST_SLICED:
+        about += f" These are the best {MOST_SLICED} runs."
+    st.caption(about)
     order = list(rows["group"].unique())
     figure = (
-        charts.curves(rows, metric, across, order, True)
+        charts.curves(rows, metric, x_title, order, True)
         if by == "length"
-        else charts.dots(rows, metric, across, order)
+        else charts.dot_plot(rows, metric, x_title, order)
     )
     widgets.chart(figure, "slices")
     widgets.download("slices", rows.copy)
 
 
 def disagreements(runs: list[str]) -> None:
+    """List the examples that one of the `runs` hits and another misses."""
     st.subheader("Where do two runs disagree?", anchor=False)
     left, right = st.columns(2)
-    winner = linked.choice("This run hits", runs, "winner", widget=left.selectbox)
+    winner = url_widgets.select_one("This run hits", runs, "winner", widget=left.selectbox)
     others = [run for run in runs if run != winner]
-    loser = linked.choice("and this run misses", others, "loser", widget=right.selectbox)
-    ranks = {run: scored.scores(run, {}).ranks for run in (winner, loser)}
-    examples, names = scored.scores(winner, {}).examples, state.open_run(winner).dataset.items.names
+    loser = url_widgets.select_one("and this run misses", others, "loser", widget=right.selectbox)
+    ranks = {run: evaluations.evaluate(run, {}).ranks for run in (winner, loser)}
+    examples, names = (
+        evaluations.evaluate(winner, {}).examples,
+        cache.open_run(winner).dataset.items.names,
+    )
     won, lost = tables.disagreements(examples, ranks, names)
     st.caption(
         f"That is so for **{len(won):,}** of {len(examples):,} examples, and the reverse for "
@@ -92,20 +109,22 @@ def disagreements(runs: list[str]) -> None:
     )
     if (row := st.session_state.pop("row", None)) is not None:
         session, step = won.iloc[row][["session", "length"]]
-        finder.explore(winner, session=session, step=step, rival=loser, view="Two runs")
+        session_picker.open_explorer(
+            winner, session=session, step=step, rival=loser, view="Two runs"
+        )
 
 
-with frame.page("Compare") as found:
-    source, runs, metric = sources.pick(found.runs, "compared", None)
+with layout.page("Compare") as found:
+    results, runs, metric = selection.pick_results(found.runs, "compared", None)
     if not runs:
         st.info("Choose runs in the sidebar.")
         st.stop()
     with st.container():  # Always there, so that the page below keeps its place.
-        report_unchosen(source, runs)
-    rows = source.overall(runs).sort_values(metric, ascending=False)
-    leaderboard(source, rows, metric)
-    slices(source, rows["label"].tolist(), metric)
-    if isinstance(source, Stored) and len(runs) > 1:
+        report_unchosen(results, runs)
+    rows = results.overall(runs).sort_values(metric, ascending=False)
+    leaderboard(results, rows, metric)
+    slices(results, rows["label"].tolist(), metric)
+    if isinstance(results, WorkspaceResults) and len(runs) > 1:
         disagreements(rows["label"].tolist())
     else:
         st.info(

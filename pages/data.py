@@ -3,15 +3,19 @@
 import streamlit as st
 
 from sessrec.data.account import describe
-from sessrec.ui import access, frame, linked, state, text, url, widgets
-from sessrec.ui.panels import importing
+from sessrec.ui import layout
+from sessrec.ui.components import text, url_widgets, widgets
+from sessrec.ui.data import import_form
+from sessrec.ui.data.overview import dataset_overview
+from sessrec.ui.server import access
+from sessrec.ui.state import url
 
-with frame.page("Data") as found:
+with layout.page("Data") as found:
     st.subheader("Bring your own clicks", anchor=False)
-    with st.container(), frame.part():
+    with st.container(), layout.section():
         if not access.can_write():
             st.info(access.READ_ONLY)
-        elif imported := importing.form():
+        elif imported := import_form.form():
             url.write(data=imported)
             st.session_state["imported"] = imported
             st.rerun()
@@ -20,19 +24,19 @@ with frame.page("Data") as found:
 
     st.divider()
     if imported := st.session_state.pop("imported", None):
-        st.success(f"Imported {text.markdown(imported)}.")
+        st.success(f"Imported {text.escape_markdown(imported)}.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = linked.choice("Dataset", found.datasets["name"].tolist(), "data", width=320)
+        name = url_widgets.select_one("Dataset", found.datasets["name"].tolist(), "data", width=320)
         if access.can_write() and st.button("Train a model on it", type="primary"):
-            frame.go_to("Train")
-    summary, figures = state.overview(name)
+            layout.switch_page("Train")
+    summary, figures = dataset_overview(name)
     st.subheader(f"{summary['clicks']:,} clicks on {summary['items']:,} items", anchor=False)
     if summary["simulated"]:
-        st.caption(frame.SIMULATED)
-    frame.warn(summary["notices"])
+        st.caption(layout.SIMULATED)
+    layout.show_warnings(summary["notices"])
     for column, (key, figure) in zip(
         st.columns(len(figures), gap="medium"), figures.items(), strict=True
     ):
         with column:
             widgets.chart(figure, key)
-    st.markdown("\n".join(f"- {text.markdown(line)}" for line in describe(summary)))
+    st.markdown("\n".join(f"- {text.escape_markdown(line)}" for line in describe(summary)))

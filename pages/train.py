@@ -3,20 +3,21 @@
 import streamlit as st
 
 from sessrec.experiments import jobs
-from sessrec.ui import access, frame
-from sessrec.ui.panels import jobs as job_panels
-from sessrec.ui.panels import training
+from sessrec.models.registry import plugin_problems
+from sessrec.ui import layout
+from sessrec.ui.server import access
+from sessrec.ui.training import jobs as job_panels
+from sessrec.ui.training import train_form
 
-with frame.page("Train") as found:
+with layout.page("Train") as found:
     choices, progress = st.columns([1, 2], gap="large")
-    with choices, frame.part():
+    with choices, layout.section():
         st.subheader("Train a model", anchor=False)
-        if not access.can_write():
-            st.info(access.READ_ONLY)
-        elif found.datasets.empty:
-            st.info("There is no dataset yet. Import one on the Data page.")
+        if access.can_write():
+            layout.show_warnings(plugin_problems())
+            train_form.form(found.datasets)
         else:
-            training.form(found.datasets)
+            st.info(access.READ_ONLY)
     with progress:
         st.subheader("Trainings", anchor=False)
         started = jobs.jobs("train")
@@ -24,7 +25,7 @@ with frame.page("Train") as found:
             st.info("None yet. A training goes on if you leave or reload this page.")
         for job in started:
             if job.is_active:
-                job_panels.watch(job)
+                job_panels.show_progress(job)
             else:
-                with st.container(border=True), frame.part():
-                    training.ended(job, with_curves=job is started[0])
+                with st.container(border=True), layout.section():
+                    train_form.show_ended_job(job, with_curves=job is started[0])

@@ -12,12 +12,10 @@ from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from sessrec.cli import main
-from sessrec.ui import url, widgets
-from sessrec.ui.charts import base
-from sessrec.ui.panels import demo
+from sessrec.ui.components import widgets
+from sessrec.ui.state import url
+from sessrec.ui.training import demo
 from tests import logs
-
-base.VALIDATE = True
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -69,7 +67,7 @@ def cli(capsys, monkeypatch, tmp_path):
 
 @pytest.fixture
 def open_page(monkeypatch):
-    """Opens a page without building the demo. `markup` has what its surfaces show."""
+    """Opens a page without building the demo. `markup` has its clickable HTML, by key."""
     shown = {}
     # AppTest leaves the page there, and a later test's subprocesses would run it.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
@@ -78,7 +76,9 @@ def open_page(monkeypatch):
     monkeypatch.setattr(BidiComponentManager, "discover_and_register_components", Mock())
     monkeypatch.setattr(url, "_DRAWING_SECONDS", 0)
     monkeypatch.setattr(st, "get_option", lambda _: "127.0.0.1")
-    monkeypatch.setattr(widgets, "surface", lambda markup, key, **_: shown.update({key: markup}))
+    monkeypatch.setattr(
+        widgets, "clickable_html", lambda markup, key, **_: shown.update({key: markup})
+    )
 
     def opened(page, errors=0, **query):
         shown.clear()

@@ -14,7 +14,7 @@ def app(
 ) -> None:
     """Open the dashboard."""
     from sessrec.modeling.devices import choose_device
-    from sessrec.ui.server import serve
+    from sessrec.ui.server.launch import serve
 
     choose_device(device)  # Refuse here, where the user typed it, and not in the browser.
     os.environ["SESSREC_DEVICE"] = device

@@ -99,7 +99,7 @@ def reproduce(
 ) -> None:
     """Redo both papers' tables and figures. Run it again to go on where it stopped."""
     from sessrec.experiments import reproduction
-    from sessrec.ui.paper_figures import write_figures
+    from sessrec.ui.results.paper_figures import write_figures
 
     with progress_bars(resumable=True) as progress:
         results = reproduction.reproduce(

@@ -1,1 +1,1 @@
-"""Figures, tables and shared widgets of the dashboard."""
+"""The dashboard. `app.py` and `pages/` lay out what these packages draw."""

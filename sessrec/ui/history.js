@@ -1,3 +1,4 @@
+// This relies on how Streamlit uses the browser's history: see internals.py.
 // One entry in the browser's history for each click or key. Streamlit makes one for each change
 // of the URL, and a page switch changes it two or three times.
 if (!Object.hasOwn(history, "pushState")) {
@@ -10,7 +11,7 @@ if (!Object.hasOwn(history, "pushState")) {
   };
 
   // The server cannot tell Back or Forward from a URL that lags behind a click. So while Streamlit
-  // hears of one, the URL has a mark, which `url.enter` looks for.
+  // hears of one, the URL has a mark, which `url.begin_page` looks for.
   const MARK = "_visit";
   const editQuery = (edit) => {
     const address = new URL(location.href);

@@ -37,9 +37,7 @@ SHIFT = (
 )
 PARTS = (
     "The bars add up to the score exactly. They are accounting, not cause: to see what happens "
-    "without a neighbor, open it in the Neighbors tab. In IntentVote, 'encoder' is the intent's "
-    "score after the mixer has corrected it, 'repeat' is for an item clicked already, and 'bias' "
-    "is the mixer's baseline."
+    "without a neighbor, open it in the Neighbors tab."
 )
 METRIC = (
     "Recall: how often the true next item is in the top N. "

@@ -12,7 +12,7 @@ import pytest
 
 import sessrec
 from sessrec.evaluation.presenting import readable
-from sessrec.ui import tables
+from sessrec.ui.results import tables
 from tests import logs
 
 TRAIN, TEST = logs.ring(200)

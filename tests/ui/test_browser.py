@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 import sessrec
 from sessrec.evaluation.presenting import with_interval
 from sessrec.experiments import jobs
-from sessrec.ui import queries
+from sessrec.ui.explorer import session_lookup
 from sessrec.workspace.folders import RUNS
 from tests import logs
 from tests.browsing import (
@@ -130,8 +130,8 @@ def downloaded(page, button):
 
 def answer_at(run, step, session=SESSION, **changes):
     run = sessrec.load(run)
-    walk = queries.stored_walk(run.dataset, session)
-    return run.answer(walk.items[:step], walk.time_at(step), changes), walk.items[step]
+    viewed = session_lookup.stored_session(run.dataset, session)
+    return run.answer(viewed.items[:step], viewed.time_at(step), changes), viewed.items[step]
 
 
 def expect_step(page, run, step, session=SESSION, **changes):
@@ -228,15 +228,15 @@ def test_open_a_neighbor_and_ask_what_if(address, page):
     press(page, "Back to the original")
     expect_lists(page, answer, "side-1", 10)
     run = sessrec.load(TSCIA)
-    walk = queries.stored_walk(run.dataset, SESSION)
+    viewed = session_lookup.stored_session(run.dataset, SESSION)
     press(page, "Move click 3 earlier")
-    swapped = [walk.items[at] for at in (0, 2, 1)]
-    expect_lists(page, run.answer(swapped, walk.time_at(3), {}), "side-1", 10)
+    swapped = [viewed.items[at] for at in (0, 2, 1)]
+    expect_lists(page, run.answer(swapped, viewed.time_at(3), {}), "side-1", 10)
     page.locator("[class*=st-key-equal_ages] input").evaluate(
         "(toggle, button) => { button.click(); setTimeout(() => toggle.click(), 10); }",
         page.get_by_role("button", name="Remove click 1").element_handle(),
     )
-    edited = run.answer(swapped[1:], walk.time_at(3), {}).with_equal_ages()
+    edited = run.answer(swapped[1:], viewed.time_at(3), {}).with_equal_ages()
     expect_lists(page, edited, "side-1", 10)
     settled(page)
     page.reload()

@@ -19,7 +19,8 @@ from sessrec.evaluation.metrics import metric_label
 from sessrec.experiments import jobs
 from sessrec.experiments.demo import DEMO_RUNS
 from sessrec.models.registry import MODELS
-from sessrec.ui import frame, queries
+from sessrec.ui import layout
+from sessrec.ui.explorer import session_lookup
 from sessrec.workspace.folders import RUNS
 from sessrec.workspace.listing import contents
 from tests import logs
@@ -100,7 +101,7 @@ def percent(run, metric):
 def finder(view):
     dataset = load(view.run).dataset
     wanted = (load(view.run).described_examples["length"] == STEP).to_numpy()
-    count, found = queries.matching_sessions(dataset, wanted)
+    count, found = session_lookup.matching_sessions(dataset, wanted)
     return {
         "Run": view.run,
         "Session": "Test session",
@@ -113,9 +114,9 @@ def finder(view):
 
 
 def answer(run, days=0, **settings):
-    walk = queries.stored_walk(load(run).dataset, SESSION)
-    at = walk.time_at(STEP) + 86_400 * days
-    return load(run).answer(walk.items[:STEP], at, settings), walk.items[STEP]
+    viewed = session_lookup.stored_session(load(run).dataset, SESSION)
+    at = viewed.time_at(STEP) + 86_400 * days
+    return load(run).answer(viewed.items[:STEP], at, settings), viewed.items[STEP]
 
 
 # Each checks that the page's results are those of the view, and gives what its controls must show.
@@ -193,7 +194,7 @@ def data(tab, view):
 def train(tab, view):
     name = tab.get_by_role("textbox", name="Name of the run").get_attribute("placeholder")
     assert name == f"{view.data}-stan-k=12-seed=4"
-    config = MODELS["stan"].config
+    config = MODELS["stan"].CONFIG
     return {
         **dict.fromkeys(config.model_fields.keys() - {"recipe"}, ""),
         **{"Dataset": view.data, "Model": "stan", "k": "12", "index": "train", "seed": "4"},
@@ -247,7 +248,7 @@ def change(tab, page, view):
 
 def test_every_page_after_every_other(open_tab):
     walk = every_switch()
-    assert sorted(pairwise(walk)) == sorted(permutations(frame.PAGES, 2))
+    assert sorted(pairwise(walk)) == sorted(permutations(layout.PAGES, 2))
     tab, view = open_tab("", **LINK), View()
     for before, page in pairwise(walk):
         press(tab, page, "link")

@@ -16,12 +16,13 @@ import sessrec
 from sessrec.experiments import jobs
 from sessrec.experiments.item_map import item_map
 from sessrec.models.registry import MODELS
-from sessrec.ui import pickers, queries, resets
 from sessrec.ui.charts import predictions
-from sessrec.ui.neighbor_map import neighbor_map
-from sessrec.ui.reasons import reasons
-from sessrec.ui.tables import readable_neighbors
-from sessrec.ui.what_if import WhatIf
+from sessrec.ui.charts.neighbor_map import neighbor_map
+from sessrec.ui.explorer import session_lookup, what_if_form
+from sessrec.ui.explorer.tables import readable_neighbors
+from sessrec.ui.explorer.what_if import WhatIf
+from sessrec.ui.live.reasons import reasons
+from sessrec.ui.state import resets
 from sessrec.workspace.folders import RUNS
 from tests import logs
 
@@ -130,7 +131,7 @@ def test_beyond_loopback_nothing_can_be_started(open_page, monkeypatch):
 def test_a_visitor_is_refused_what_would_take_long(open_page, monkeypatch, home):
     logs.trained(LOG, "icm-sr")
     monkeypatch.setenv("SESSREC_WRITES", "no")
-    monkeypatch.setattr(pickers, "_MOST_SHARED_MEMORY", 10)
+    monkeypatch.setattr(what_if_form, "_MOST_SHARED_MEMORY", 10)
     page = open_page("explorer", **{"k-run": "99999999", "memory-run": "all"})
     assert "from 0 to 200" in page.toast[0].value and "What if" not in page.markup["verdict"]
     for query, limit in (
@@ -222,7 +223,9 @@ def test_the_finder_opens_a_step_that_matches(open_page):
         assert found["step"] == "2"
         assert (ranks[found["session"], 2] <= 20) == (outcome == "Hit")
     dataset = sessrec.load("run").dataset
-    count, found = queries.matching_sessions(dataset, queries.holding(dataset, "i3"))
+    count, found = session_lookup.matching_sessions(
+        dataset, session_lookup.examples_with_item(dataset, "i3")
+    )
     expected = {f"test{n}" for n, (_, items) in enumerate(logs.ring(200)[1]) if "i3" in items}
     assert set(found) == expected and count == len(expected) > 0
 
@@ -270,9 +273,9 @@ def test_a_what_if_gives_one_rank_for_each_item(open_page, monkeypatch, query, e
     monkeypatch.setattr(predictions, "ranks", drawn := Mock(wraps=predictions.ranks))
 
     def ranks(session, here, elsewhere):
-        walk = queries.stored_walk(run.dataset, session)
+        viewed = session_lookup.stored_session(run.dataset, session)
         return [
-            edit.answer(run, walk.items[:step], walk.time_at(step)).rank_of(walk.items[step])
+            edit.answer(run, viewed.items[:step], viewed.time_at(step)).rank_of(viewed.items[step])
             for step, edit in enumerate([elsewhere, here, elsewhere, elsewhere], 1)
         ]
 
@@ -297,9 +300,9 @@ def test_the_item_map_shows_no_edits(open_page):
 def is_hit(page, run, **settings):
     session, step = page.query_params["session"], int(page.query_params["step"])
     run = sessrec.load(run)
-    walk = queries.stored_walk(run.dataset, session)
-    answer = run.answer(walk.items[:step], walk.time_at(step), settings)
-    return (answer.rank_of(walk.items[step]) or np.inf) <= 20
+    viewed = session_lookup.stored_session(run.dataset, session)
+    answer = run.answer(viewed.items[:step], viewed.time_at(step), settings)
+    return (answer.rank_of(viewed.items[step]) or np.inf) <= 20
 
 
 def test_the_session_keeps_the_outcome_that_it_was_found_by(open_page):

@@ -14,9 +14,11 @@ import sessrec
 from sessrec.errors import SessrecError
 from sessrec.experiments.jobs import Job
 from sessrec.experiments.results import recorded
-from sessrec.ui import access, paper_figures, scored, state
-from sessrec.ui.panels import demo
-from sessrec.ui.panels import jobs as job_panels
+from sessrec.ui.results import paper_figures
+from sessrec.ui.server import access
+from sessrec.ui.state import cache, evaluations
+from sessrec.ui.training import demo
+from sessrec.ui.training import jobs as job_panels
 from sessrec.workspace.runs import Run
 from tests import logs
 
@@ -59,7 +61,7 @@ def test_the_server_answers_to_its_own_names(monkeypatch, listening, reached_at,
 def test_a_visitor_can_start_and_stop_nothing(monkeypatch, home):
     monkeypatch.setattr(st, "get_option", lambda _: "0.0.0.0")
     demo.start.cache_clear()
-    demo.report(True)
+    demo.show_status(True)
     assert not home.exists()
     job = Job(id="1", title="T", verb="train", arguments={}, created=0)
     job.folder.mkdir(parents=True)
@@ -71,14 +73,14 @@ def test_a_visitor_can_start_and_stop_nothing(monkeypatch, home):
 
 def test_runs_that_nobody_shows_are_let_go_and_none_is_open_twice():
     logs.trained(LOG, "sknn")
-    shown, left = state.open_run("run"), []
-    for number in range(state.RUNS_KEPT + 3):
+    shown, left = cache.open_run("run"), []
+    for number in range(cache.RUNS_KEPT + 3):
         sessrec.train("run", name=f"r{number}", model="pop")
-        run = state.open_run(f"r{number}")
+        run = cache.open_run(f"r{number}")
         run.cycle = run
         left.append(weakref.ref(run))
-    assert sum(run() is not None for run in left) <= state.RUNS_KEPT + 1
-    assert state.open_run("run") is shown
+    assert sum(run() is not None for run in left) <= cache.RUNS_KEPT + 1
+    assert cache.open_run("run") is shown
 
 
 def test_a_crowd_scores_a_run_once(monkeypatch):
@@ -91,7 +93,7 @@ def test_a_crowd_scores_a_run_once(monkeypatch):
 
     def visit(_):
         together.wait()
-        return scored.scores("run", {"k": 3}).ranks.tolist()
+        return evaluations.evaluate("run", {"k": 3}).ranks.tolist()
 
     monkeypatch.setattr(Run, "evaluate", counted)
     with ThreadPoolExecutor(8) as pool:

@@ -22,55 +22,60 @@ GRAY = "#8c939d"
 SERIES = (
     BLUE, ORANGE, GREEN, PINK, SKY, GRAY, "#a08c72", "#a6a416", RED,
     "#8e6bd8", "#6b8e9e", "#12aab5", "#e8506e", "#69a832", "#b5651d", "#6479e8", "#c04fc4",
+    "#c2185b", "#00897b", "#7b4fb0", "#827717",
 )  # fmt: skip
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "hexagon")
-VALIDATE = False
-"""Checking a figure takes longer than a prediction does, so only the tests turn it on."""
-
 _DASHES = ("solid", "dash", "dot", "dashdot")
 
 
 class Style(NamedTuple):
+    """How one run's line is drawn."""
+
     color: str
     symbol: str
     dash: str
 
 
 def color_of(model: str) -> str:
-    """Each model keeps its color on every page."""
+    """The color that a `model` has on every page."""
     names = [*available_models(), model]  # Recorded results may be of a model that is absent.
     return SERIES[names.index(model) % len(SERIES)]
 
 
 def styles(models: Mapping[str, str]) -> dict[str, Style]:
-    """For each label: its model's color, a marker of its own, and dashes if the color is taken."""
-    dashes = {model: cycle(_DASHES) for model in models.values()}
+    """A style for each label in `models`, which maps labels to their models' names.
+
+    Each gets its model's color, a marker of its own, and dashes if the color is taken.
+    """
+    colors = {label: color_of(model) for label, model in models.items()}
+    dashes = {color: cycle(_DASHES) for color in colors.values()}
     symbols = dict(zip(sorted(models), cycle(SYMBOLS)))  # The same on pages that order them anew.
     return {
-        label: Style(color_of(model), symbols[label], next(dashes[model]))
-        for label, model in models.items()
+        label: Style(color, symbols[label], next(dashes[color])) for label, color in colors.items()
     }
 
 
 def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> go.Figure:
-    frame = {
+    """A figure of `traces`, `height` pixels high, with `layout` on top of the shared one."""
+    defaults = {
         "height": height,
         "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
     }
-    return go.Figure(traces, {**frame, **layout}, _validate=VALIDATE)
+    return go.Figure(traces, {**defaults, **layout})
 
 
-def axis(title: str, **more: Any) -> dict[str, Any]:
-    return {"title": {"text": title}, **more}
+def axis(title: str, **kwargs: Any) -> dict[str, Any]:
+    """An axis with this `title`. `kwargs` are its other Plotly properties."""
+    return {"title": {"text": title}, **kwargs}
 
 
 def age_unit(days: "pd.Series[float]") -> tuple[str, float]:
-    """An axis's title, and its units in a day."""
+    """The title of an axis for ages of these `days`, and how many of its units make a day."""
     return ("Age in days", 1) if days.max() >= 1 else ("Age in hours", 24)
 
 
-def level(y: float) -> dict[str, Any]:
-    """A dotted line across the plot."""
-    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
-    return {**across, "line": {"color": GRAY, "dash": "dot"}}
+def horizontal_line(y: float) -> dict[str, Any]:
+    """A dotted line across the plot, at the height `y`."""
+    line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
+    return {**line, "line": {"color": GRAY, "dash": "dot"}}

@@ -11,6 +11,7 @@ _LONGEST_SHOWN, _POINTS, _BINS = 15, 200, 80
 
 
 def session_lengths(dataset: Dataset) -> go.Figure:
+    """A histogram of the lengths of the `dataset`'s sessions."""
     counts = np.bincount(dataset.sessions.lengths.clip(max=_LONGEST_SHOWN))[1:]
     labels = [f"{n}+" if n == _LONGEST_SHOWN else str(n) for n in range(1, len(counts) + 1)]
     bars = {"type": "bar", "x": labels, "y": counts, "marker": {"color": BLUE}}
@@ -23,6 +24,7 @@ def session_lengths(dataset: Dataset) -> go.Figure:
 
 
 def item_popularity(dataset: Dataset) -> go.Figure:
+    """The training clicks of the `dataset`'s items by rank, on log axes."""
     clicks = dataset.items.train_clicks
     ranks = np.unique(np.geomspace(1, len(clicks), _POINTS).round().astype(int))
     line = {
@@ -41,7 +43,7 @@ def item_popularity(dataset: Dataset) -> go.Figure:
 
 
 def clicks_over_time(dataset: Dataset) -> go.Figure:
-    """By when their sessions ended, with a line where the test period begins."""
+    """The `dataset`'s clicks by when their sessions ended, with a line at the split."""
     sessions = dataset.sessions
     span = max(np.ptp(sessions.ended), 1)
     # In whole days or hours, so that no bar holds more of them than the next.

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from sessrec.data.arrays import Float32s
 from sessrec.data.times import DAY
 from sessrec.modeling.trace import Stage, TimeWeighting
-from sessrec.ui.charts.base import GRAY, SERIES, SYMBOLS, age_unit, axis, figure, level
+from sessrec.ui.charts.base import GRAY, SERIES, SYMBOLS, age_unit, axis, figure, horizontal_line
 
 _HOVER = "Neighbor %{customdata[0]}, weight %{customdata[1]:.2f}%<extra></extra>"
 
@@ -34,7 +34,7 @@ def _head(number: int, heads: int) -> dict[str, Any]:
 
 
 def time_curve(neighbors: pd.DataFrame, time_weighting: TimeWeighting) -> go.Figure:
-    """What any age would do to a weight in each head, with the actual neighbors as marks."""
+    """The factor that `time_weighting` puts on any age, with the `neighbors` as marks."""
     title, factor = age_unit(neighbors["age"])
     days = neighbors["age"].to_numpy()
     ages = np.union1d(
@@ -67,7 +67,7 @@ def time_curve(neighbors: pd.DataFrame, time_weighting: TimeWeighting) -> go.Fig
         traces,
         300,
         showlegend=len(time_weighting.content) > 1,
-        shapes=[level(1)],
+        shapes=[horizontal_line(1)],
         xaxis=axis(title),
         yaxis=axis("Time weight (1: no effect)", rangemode="tozero"),
     )
@@ -85,7 +85,10 @@ def _log_axis(values: Float32s) -> dict[str, Any]:
 
 
 def content_and_time(neighbors: pd.DataFrame, time_weighting: TimeWeighting) -> go.Figure:
-    """A mark for each neighbor in each head. Its weight there is the product of the two."""
+    """Content weight against time weight, for each of the `neighbors` in each head.
+
+    Both come from `time_weighting`, and their product is the neighbor's weight in that head.
+    """
     marks = {"mode": "markers", "customdata": _points(neighbors), "hovertemplate": _HOVER}
     traces = [
         {**_head(number, len(time_weighting.content)), **marks, "x": 100 * content, "y": time}
@@ -97,7 +100,7 @@ def content_and_time(neighbors: pd.DataFrame, time_weighting: TimeWeighting) -> 
         traces,
         300,
         showlegend=len(traces) > 1,
-        shapes=[level(1)],
+        shapes=[horizontal_line(1)],
         xaxis=axis("Content weight in %", **_log_axis(100 * time_weighting.content)),
         yaxis=axis(
             "Time weight (1: no effect)", **_log_axis(time_weighting.weigh(time_weighting.ages))
@@ -106,7 +109,7 @@ def content_and_time(neighbors: pd.DataFrame, time_weighting: TimeWeighting) -> 
 
 
 def funnel(stages: list[Stage], color: str) -> go.Figure:
-    """What each stage leaves, and what share of that the intent found."""
+    """What each of a search's `stages` leaves, with the intent's matches in `color`."""
     entries = np.array([stage.entries for stage in stages])
     matches = np.array([stage.matches or 0 for stage in stages])
     shares = 100 * matches / entries.clip(min=1)
@@ -143,7 +146,7 @@ def funnel(stages: list[Stage], color: str) -> go.Figure:
 
 
 def gate(openings: Float32s, color: str) -> go.Figure:
-    """How far each dimension lets the neighbors in, widest first."""
+    """Bars in `color` of the gate's `openings`, one for each dimension, widest first."""
     bars = {"type": "bar", "x": np.arange(1, len(openings) + 1), "y": np.sort(openings)[::-1]}
     return figure(
         [{**bars, "marker": {"color": color}, "hovertemplate": "%{y:.3f}<extra></extra>"}],

@@ -10,20 +10,30 @@ import plotly.graph_objects as go
 from sessrec.data.arrays import Ints
 from sessrec.evaluation.ranks import LIST_LENGTH
 from sessrec.inference.ranking import MISS
-from sessrec.ui import text
-from sessrec.ui.charts.base import BLUE, GRAY, RED, SERIES, SYMBOLS, Style, axis, figure, level
+from sessrec.ui.charts.base import (
+    BLUE,
+    GRAY,
+    RED,
+    SERIES,
+    SYMBOLS,
+    Style,
+    axis,
+    figure,
+    horizontal_line,
+)
+from sessrec.ui.components import text
 
 _NAMED_CATEGORIES, _NAMED_CLICKS = 8, 6
 _INK = "#3d4450"
 
 
 def waterfall(parts: pd.DataFrame) -> go.Figure:
-    """Parts stacked end to end, down to the score that they sum to."""
+    """A score's `parts`, with a `label` and a `value` each, stacked up to their sum."""
     values = [*parts["value"], parts["value"].sum()]
     trace = {
         "type": "waterfall",
         "orientation": "h",
-        "y": [text.chart(label) for label in (*parts["label"], "score")],
+        "y": [text.escape_plotly(label) for label in (*parts["label"], "score")],
         "x": values,
         "measure": ["relative"] * len(parts) + ["total"],
         "text": [f"{value:+.{3 if abs(value) >= 0.01 else 5}f}" for value in values[:-1]]
@@ -54,19 +64,26 @@ def _mark_step(step: int) -> dict[str, Any]:
 def ranks(
     by_run: Mapping[str, Ints], styles: Mapping[str, Style], targets: list[str], step: int
 ) -> go.Figure:
-    """The true next item's rank after each click, best at the top. `customdata` is the step."""
+    """The true next item's rank after each click. A point's `customdata` is its step.
+
+    Args:
+        by_run: Each line's ranks, by its label.
+        styles: Each line's style, by its label.
+        targets: The name of the next item at each step.
+        step: The step to outline.
+    """
     steps = np.arange(1, len(targets) + 1)
     traces = [
         {
             "type": "scatter",
             "mode": "lines+markers",
-            "name": text.chart(name),
+            "name": text.escape_plotly(name),
             "x": steps,
             "y": np.where(found == MISS, np.nan, found),
             "line": {"color": styles[name].color, "dash": styles[name].dash},
             "marker": {"symbol": styles[name].symbol, "size": 11},
             "cliponaxis": False,
-            "text": [text.chart(target) for target in targets],
+            "text": [text.escape_plotly(target) for target in targets],
             "customdata": steps[:, None].tolist(),
             "hovertemplate": "%{text}: rank %{y}",
         }
@@ -78,7 +95,7 @@ def ranks(
         traces,
         300,
         showlegend=True,
-        shapes=[level(LIST_LENGTH), _mark_step(step)],
+        shapes=[horizontal_line(LIST_LENGTH), _mark_step(step)],
         xaxis=axis(
             "Clicks so far", dtick=1 + len(steps) // 25, range=[0.4, max(len(steps), step) + 0.6]
         ),
@@ -88,16 +105,19 @@ def ranks(
     )
 
 
-def intent_shift(places: pd.DataFrame, color: str, step: int) -> go.Figure:
-    """`places` has a row for each item's name and a column for each step."""
-    values = places.to_numpy(float)
+def intent_shift(intent_ranks: pd.DataFrame, color: str, step: int) -> go.Figure:
+    """A heat map in `color` of items' ranks in the intent, with `step` outlined.
+
+    `intent_ranks` has a row for each item's name and a column for each step.
+    """
+    values = intent_ranks.to_numpy(float)
     depth = np.log(np.nanmax(values, initial=2))
     heat = {
         "type": "heatmap",
-        "x": places.columns.tolist(),
-        "y": list(range(len(places))),
+        "x": intent_ranks.columns.tolist(),
+        "y": list(range(len(intent_ranks))),
         "z": -np.log(values),
-        "text": [["" if np.isnan(place) else f"{place:.0f}" for place in row] for row in values],
+        "text": [["" if np.isnan(rank) else f"{rank:.0f}" for rank in row] for row in values],
         "zmin": -depth,
         "zmax": 0.7 * depth,  # Stops short of the full color, on which dark text is lost.
         "texttemplate": "%{text}",
@@ -110,11 +130,11 @@ def intent_shift(places: pd.DataFrame, color: str, step: int) -> go.Figure:
     }
     names = {
         "tickvals": heat["y"],
-        "ticktext": [text.chart(text.shorten(name, 32)) for name in places.index],
+        "ticktext": [text.escape_plotly(text.shorten(name, 32)) for name in intent_ranks.index],
     }
     return figure(
         [heat],
-        90 + 24 * len(places),
+        90 + 24 * len(intent_ranks),
         shapes=[_mark_step(step)],
         xaxis=axis("Clicks so far", dtick=1),
         yaxis={"autorange": "reversed", "showgrid": False, "zeroline": False, **names},
@@ -122,21 +142,24 @@ def intent_shift(places: pd.DataFrame, color: str, step: int) -> go.Figure:
 
 
 def item_map(items: pd.DataFrame, clicks: Ints, intent: Ints) -> go.Figure:
-    """Items by category, the intent as rings, and the session's clicks as a numbered path."""
+    """Plot `items` by category, the `intent` as rings, and `clicks` as a numbered path.
 
-    def marks(rows: pd.DataFrame, name: str, **more: Any) -> dict[str, Any]:
+    `items` has `x` and `y`, and is indexed by the item numbers that the other two hold.
+    """
+
+    def marks(rows: pd.DataFrame, name: str, **kwargs: Any) -> dict[str, Any]:
         labels = rows["name"] + rows["category"].where(
             rows["category"] == "", " · " + rows["category"]
         )
         return {
             "type": "scatter",
             "mode": "markers",
-            "name": text.chart(text.shorten(name, 28)),
+            "name": text.escape_plotly(text.shorten(name, 28)),
             "x": rows["x"].tolist(),
             "y": rows["y"].tolist(),
-            "hovertext": [text.chart(label) for label in labels],
+            "hovertext": [text.escape_plotly(label) for label in labels],
             "hoverinfo": "text",
-            **more,
+            **kwargs,
         }
 
     numbers = 1 + np.flatnonzero(np.isin(clicks, items.index))  # Unknown items have no place.
@@ -156,10 +179,8 @@ def item_map(items: pd.DataFrame, clicks: Ints, intent: Ints) -> go.Figure:
         traces.append(marks(items[items["category"] == category], category, marker=marker))
     ring = {"symbol": "circle-open", "size": 17, "color": RED, "line": {"width": 2}}
     traces.append(marks(items.loc[intent[intent >= 0]], "intent", marker=ring))
-    marker, line = (
-        {"size": 12, "color": _INK, "line": {"color": "white", "width": 2}},
-        {"color": GRAY},
-    )
+    marker = {"size": 12, "color": _INK, "line": {"color": "white", "width": 2}}
+    line = {"color": GRAY}
     traces.append(
         marks(items.loc[path], "clicks so far", mode="lines+markers", marker=marker, line=line)
     )
@@ -170,7 +191,7 @@ def item_map(items: pd.DataFrame, clicks: Ints, intent: Ints) -> go.Figure:
         {
             "x": x,
             "y": y,
-            "text": f"{number}. {text.chart(text.shorten(name, 24))}",
+            "text": f"{number}. {text.escape_plotly(text.shorten(name, 24))}",
             "xanchor": "right" if x > items["x"].mean() else "left",
             "ax": -60 if x > items["x"].mean() else 60,
             "ay": 26 * (at - len(named_clicks) / 2),
@@ -190,5 +211,5 @@ def item_map(items: pd.DataFrame, clicks: Ints, intent: Ints) -> go.Figure:
         xaxis=hidden,
         yaxis=hidden,
         annotations=labels,
-        legend={"x": 1, "y": 1, "title": {"text": "Category" * bool(len(named))}},
+        legend={"x": 1, "y": 1, "title": {"text": "Category" if len(named) else ""}},
     )

@@ -6,8 +6,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from sessrec.evaluation.metrics import metric_label
-from sessrec.ui import text
 from sessrec.ui.charts.base import BLUE, GRAY, ORANGE, Style, axis, figure, styles
+from sessrec.ui.components import text
 
 
 def _styles(rows: pd.DataFrame) -> dict[str, Style]:
@@ -38,7 +38,7 @@ def _marks(label: str, rows: pd.DataFrame, metric: str, style: Style) -> dict[st
     means, lows, highs = _percent(rows, metric)
     return {
         "type": "scatter",
-        "name": text.chart(label),
+        "name": text.escape_plotly(label),
         "legendgroup": label,
         "x": rows["group"].tolist(),
         "y": means,
@@ -54,9 +54,17 @@ def _marks(label: str, rows: pd.DataFrame, metric: str, style: Style) -> dict[st
 
 
 def curves(
-    rows: pd.DataFrame, metric: str, across: str, order: list[str], counts: bool = False
+    rows: pd.DataFrame, metric: str, x_title: str, order: list[str], counts: bool = False
 ) -> go.Figure:
-    """A line and a band for each label over the `group`s; with `counts`, above their sizes."""
+    """A line and a confidence band for each label, over the values of `group`.
+
+    Args:
+        rows: One for each label and group.
+        metric: The column to plot.
+        x_title: What the groups are.
+        order: The groups, from left to right.
+        counts: Whether to add bars of each group's number of examples.
+    """
     lines, bands = [], []
     for label, style in _styles(rows).items():
         own = rows[rows["label"] == label]
@@ -77,8 +85,10 @@ def curves(
             }
         )
     layout: dict[str, Any] = {
-        "xaxis": axis(across, type="category", categoryarray=order, anchor="y2" if counts else "y"),
-        "yaxis": axis(f"{metric_label(metric)} in %", domain=[0.26 * counts, 1]),
+        "xaxis": axis(
+            x_title, type="category", categoryarray=order, anchor="y2" if counts else "y"
+        ),
+        "yaxis": axis(f"{metric_label(metric)} in %", domain=[0.26 if counts else 0, 1]),
     }
     if counts:
         sizes = rows.drop_duplicates("group")
@@ -100,38 +110,43 @@ def curves(
     return figure(bands + lines, 470, showlegend=True, **layout)
 
 
-def dots(rows: pd.DataFrame, metric: str, across: str, order: list[str]) -> go.Figure:
-    """For groups that lie on no scale: each label's mark and interval, side by side."""
-    traces = [
-        {
-            **_marks(label, own := rows[rows["label"] == label], metric, style),
-            "mode": "markers+text",
-            "texttemplate": " %{y:.1f}",
-            "textposition": "middle right",
-            "error_y": {**_whiskers(own, metric), "width": 0},
-        }
-        for label, style in _styles(rows).items()
-    ]
+def dot_plot(rows: pd.DataFrame, metric: str, x_title: str, order: list[str]) -> go.Figure:
+    """Like `curves`, for groups on no scale: marks and intervals side by side.
+
+    It plots `metric` from `rows`, for the groups in `order`, on an axis called `x_title`.
+    """
+    traces = []
+    for label, style in _styles(rows).items():
+        own = rows[rows["label"] == label]
+        traces.append(
+            {
+                **_marks(label, own, metric, style),
+                "mode": "markers+text",
+                "texttemplate": " %{y:.1f}",
+                "textposition": "middle right",
+                "error_y": {**_whiskers(own, metric), "width": 0},
+            }
+        )
     return figure(
         traces,
         420,
         showlegend=True,
         scattermode="group",
         scattergap=0.5,
-        xaxis=axis(across, type="category", categoryarray=order),
+        xaxis=axis(x_title, type="category", categoryarray=order),
         yaxis=axis(f"{metric_label(metric)} in %", range=_span(rows, metric, 0.08, 0.08)),
     )
 
 
 def leaderboard(rows: pd.DataFrame, metric: str) -> go.Figure:
-    """One mark with its interval for each row, in their order."""
+    """A mark and an interval of the `metric` for each of the `rows`, in their order."""
     traces = []
     for label, style in _styles(rows).items():
         own = rows[rows["label"] == label]
         (mean,), _, (high,) = _percent(own, metric)
         shared = {
             "type": "scatter",
-            "y": [text.chart(label)],
+            "y": [text.escape_plotly(label)],
             "hoverinfo": "skip",
             "cliponaxis": False,
         }
@@ -167,13 +182,11 @@ def leaderboard(rows: pd.DataFrame, metric: str) -> go.Figure:
     )
 
 
-def learning(history: list[dict[str, Any]]) -> go.Figure:
-    """Each pass's training loss and, where it was measured, validation Recall@20."""
+def learning_curves(history: list[dict[str, Any]]) -> go.Figure:
+    """Training loss and validation Recall@20 for each pass in a job's `history`."""
     shared = {"type": "scatter", "mode": "lines+markers", "hovertemplate": "%{text}: %{y:.3f}"}
-    numbers, steps = (
-        list(range(1, len(history) + 1)),
-        [text.chart(entry["step"]) for entry in history],
-    )
+    numbers = list(range(1, len(history) + 1))
+    steps = [text.escape_plotly(entry["step"]) for entry in history]
     loss = {
         "name": "Training loss",
         "y": [entry["loss"] for entry in history],

@@ -1,0 +1,1 @@
+"""Widgets, HTML and escaping that several pages use."""

@@ -1,0 +1,1 @@
+"""The Data page: importing a log, and describing a dataset."""

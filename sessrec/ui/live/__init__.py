@@ -1,0 +1,1 @@
+"""The Live demo page: a shop whose recommendations follow each click."""

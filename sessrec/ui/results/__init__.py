@@ -1,0 +1,1 @@
+"""The Ablations and Compare pages, and the papers' figures: metrics of several runs."""

@@ -1,0 +1,1 @@
+"""What lasts between clicks: each visitor's view in the URL, and the caches that all share."""

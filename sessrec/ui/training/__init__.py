@@ -1,0 +1,1 @@
+"""The Train page, and the progress of background jobs on any page."""
