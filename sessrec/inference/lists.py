@@ -17,7 +17,7 @@ def reject_nan(found: bool) -> None:
     """Raise if a NaN was `found` among the scores."""
     if found:
         raise SessrecError(
-            "The model's scores are not numbers (NaN). If it is neural, train it again with a lower "
+            "The model's scores are not numbers (NaN). If it is neural, train it with a lower "
             "learning_rate. If it is your own, look for a division by zero or a fully masked row."
         )
 

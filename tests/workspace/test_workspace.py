@@ -84,7 +84,7 @@ def replacing(old, new):
         ("data/dataset.json", None, "is damaged", False),
         ("data/dataset.json", replacing('"timed": true', '"timed": false'), "has changed", False),
         ("data/dataset.json", replacing('"sessions": 40', '"sessions": 4'), "has changed", False),
-        ("run.json", replacing('"dim": 16', '"dim": 17'), "is damaged", True),
+        ("run.json", replacing('"dim": 16', '"dim": 17'), "do not fit", True),
     ],
 )
 def test_a_bad_run_gets_one_line_and_the_others_open(home, file, change, message, is_listed):
