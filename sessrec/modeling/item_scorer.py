@@ -60,9 +60,10 @@ class ItemScorer(Recommender[ConfigT, _Queries]):
                     f"to an array of {self.item_count:,} values, one for each item."
                 )
             for label, values in found.items():
-                if Part(label) not in parts:
-                    parts[Part(label)] = np.zeros((len(prefixes), self.item_count), np.float32)
-                parts[Part(label)][row] = values
+                part = Part(label, reason=label[:1].upper() + label[1:])
+                if part not in parts:
+                    parts[part] = np.zeros((len(prefixes), self.item_count), np.float32)
+                parts[part][row] = values
         return Prediction.of_parts(parts)
 
     def _are_parts(self, found: object) -> bool:

@@ -45,6 +45,8 @@ class Recommender(nn.Module, ABC, Generic[ConfigT, EvidenceT]):
     """
 
     CONFIG: ClassVar[type[Config]] = Config
+    PARTS_HELP: ClassVar[str] = ""
+    """What the parts of its scores are, if their labels do not say."""
 
     sessions: Sessions
     """Where neighbors come from. Set by `indexed`."""

@@ -95,6 +95,10 @@ class IntentVote(NeuralRecommender[IntentVoteConfig, EncodedEvidence]):
 
     CONFIG = IntentVoteConfig
     ENCODER = encoders.WeightedClicks
+    PARTS_HELP = (
+        "'encoder' is the intent's score after the mixer has corrected it, 'repeat' is for an item "
+        "clicked already, and 'bias' is the mixer's baseline."
+    )
 
     horizons: Tensor  # Numbers of sessions over which popularity decays.
     time_curve: Tensor  # The half-life in seconds, and the weight that is left at any age.

@@ -147,5 +147,5 @@ def score_tab(step: Step) -> None:
         _pick_item({**labels, item: labels.get(item, step.names[item])}, item)
     parts = step.answer.parts([item])
     widgets.chart(charts.waterfall(largest_parts(parts, _NEIGHBORS_IN_WATERFALL)), "waterfall")
-    st.caption(terms.PARTS)
+    st.caption(f"{terms.PARTS} {text.escape_markdown(step.run.model().PARTS_HELP)}".strip())
     widgets.download("parts", parts.copy, "All parts")
