@@ -5,6 +5,7 @@ import streamlit as st
 
 from sessrec.evaluation.presenting import readable
 from sessrec.experiments.ablations import value_order
+from sessrec.experiments.demo import DEMO_RUNS
 from sessrec.models.registry import available_models
 from sessrec.ui import layout, terms
 from sessrec.ui.charts import results as charts
@@ -31,9 +32,7 @@ def models_with(setting: str) -> list[str]:
 
 
 with layout.page("Ablations") as found:
-    results, runs, metric = selection.pick_results(
-        found.runs, RUNS_KEY, ["intent-vote", "icm-sr", "tscia-narm"]
-    )
+    results, runs, metric = selection.pick_results(found.runs, RUNS_KEY, list(DEMO_RUNS.values()))
     watch_sweeps()
     x_title = url_widgets.tabs("Vary", AXES, "vary")
     setting, method, rows = AXES[x_title], "", pd.DataFrame()

@@ -22,6 +22,7 @@ from sessrec.ingest.loading import Log, load_sessions
 from sessrec.modeling.checkpoints import History
 from sessrec.modeling.devices import choose_device
 from sessrec.models.default import DEFAULT_MODEL
+from sessrec.plurals import counted
 from sessrec.progress import Progress, prefixed, silent
 from sessrec.workspace.datasets import load_dataset
 from sessrec.workspace.evaluations import evaluate_and_store, stored_evaluation
@@ -302,7 +303,6 @@ def recommend_all(
         times = np.full(len(queries.sessions), run.now(config))
     model = run.model(config)
     if config.neighbor_count and (early := int((times <= model.sessions.ended[0]).sum())):
-        warnings.warn(
-            f"{early:,} sessions are older than the run's log, and have no neighbors.", stacklevel=2
-        )
+        notice = f"No neighbors for {counted(early, 'session')} from before the run's log began."
+        warnings.warn(notice, stacklevel=2)
     return bulk.recommend_all(model, run.dataset, queries, times, config, list_options, progress)

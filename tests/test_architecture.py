@@ -12,7 +12,7 @@ from sessrec.models.registry import MODELS
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "architecture.md").read_text("utf-8")
 LAYERS = [
-    *("errors", "progress", "once", "files", "data", "ingest", "neighbors", "modeling"),
+    *("errors", "progress", "once", "plurals", "files", "data", "ingest", "neighbors", "modeling"),
     *("inference", "evaluation", "training", "models", "plugins", "workspace", "api", "testing"),
     *("experiments", "ui", "cli"),
 ]

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -58,6 +59,8 @@ def _default(
 
 def main() -> None:
     """Run a command, and turn a user's mistake into a message and the exit status 1."""
+    # Python's own form shows a path and a line of code.
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         with whole_output():
             cli(prog_name="sessrec")

@@ -7,6 +7,7 @@ import typer
 from sessrec.cli import logs
 from sessrec.cli.options import Json, RunName
 from sessrec.cli.output import print_json, progress_bars
+from sessrec.plurals import counted
 
 _PRESETS = (
     "A public dataset's raw files: diginetica, diginetica-file-order, yoochoose, "
@@ -74,11 +75,11 @@ def extend(
     }
     if as_json:
         return print_json({"run": name, "extends": run, "added": added, **after.dataset.summary()})
-    print(
-        "{} is {} with {sessions:,} more sessions and {items:,} more items in its index.".format(
-            name, run, **added
-        )
+    sessions, items = (
+        counted(added["sessions"], "more session"),
+        counted(added["items"], "more item"),
     )
+    print(f"{name} is {run} with {sessions} and {items} in its index.")
     return _print_account(after.dataset.summary())
 
 

@@ -10,6 +10,7 @@ from sessrec.cli import logs
 from sessrec.cli.options import Assignments, Device, DeviceName, Json, RunName, parse_settings
 from sessrec.cli.output import print_json, print_table, progress_bars, records, result_header
 from sessrec.errors import SessrecError
+from sessrec.plurals import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -105,7 +106,11 @@ def _deliver(table: "pd.DataFrame", out: Path | None, about: dict[str, Any] | No
     elif about:
         print_json({**about, **counts, "recommendations": records(table)})
     elif out:
-        print(f"Wrote {len(table):,} recommendations for {counts['sessions']:,} sessions to {out}.")
+        rows, sessions = (
+            counted(len(table), "recommendation"),
+            counted(counts["sessions"], "session"),
+        )
+        print(f"Wrote {rows} for {sessions} to {out}.")
     else:
         print(export(table, "csv"), end="")
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sessrec.data.times import DAY, format_time
+from sessrec.plurals import counted
 
 if TYPE_CHECKING:
     from sessrec.data.dataset import Dataset
@@ -87,10 +88,8 @@ def describe(summary: dict[str, Any]) -> list[str]:
     lines += [f"dropped: {count:,} ({reason})" for reason, count in summary["dropped"].items()]
     for part in ("train", "test"):
         period = ", {} to {}".format(*summary["period"][part]) if part in summary["period"] else ""
-        lines.append(
-            "{}: {sessions:,} sessions, {examples:,} examples".format(part, **summary[part])
-            + period
-        )
+        sessions = counted(summary[part]["sessions"], "session")
+        lines.append(f"{part}: {sessions}, {counted(summary[part]['examples'], 'example')}{period}")
     if summary["tied_times"] is not None:
         lines.append(
             f"{summary['tied_times']:.1%} of next clicks have the time of the click before"

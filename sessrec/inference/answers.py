@@ -23,6 +23,7 @@ from sessrec.modeling.prediction import Prediction, by_popularity
 from sessrec.modeling.recommender import Recommender
 from sessrec.modeling.trace import Trace
 from sessrec.once import cached_once
+from sessrec.plurals import counted
 
 _TEXT = pd.StringDtype(na_value=np.nan)
 
@@ -116,8 +117,8 @@ class Answer:
             sentences.append("No item of the session is known, so these are the popular items.")
         if self.filler_count:
             sentences.append(
-                f"The last {self.filler_count} items have no vote. They are popular items that "
-                "fill the list, and never count as hits."
+                f"The list ends with {counted(self.filler_count, 'item')} without a vote. Such "
+                "popular items only fill the list, and never count as hits."
             )
         if self._too_early:
             sentences.append(

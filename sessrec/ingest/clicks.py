@@ -10,7 +10,7 @@ from sessrec.data.arrays import Flags, Floats, Int32s, Ints
 from sessrec.data.id_spellings import has_leading_zeros, spelled_as
 from sessrec.errors import SessrecError
 from sessrec.ingest.columns import column_names
-from sessrec.ingest.columns.ids import Numbered
+from sessrec.ingest.columns.ids import EncodedIds
 from sessrec.ingest.options import Reading
 
 NO_ID = "no session or item id"
@@ -20,8 +20,8 @@ NO_ID = "no session or item id"
 class Clicks:
     """The rows that are clicks, in file order."""
 
-    visitors: Numbered  # Sessions, or users whose clicks a gap is still to cut.
-    items: Numbered  # With sorted ids.
+    visitors: EncodedIds  # Sessions, or users whose clicks a gap is still to cut.
+    items: EncodedIds  # With sorted ids.
     events: Int32s | None
     times: Floats | None
     order: Floats | None
@@ -38,7 +38,7 @@ class Clicks:
         self.dropped[reason] += len(rows)
         self.file_starts = self.file_starts - np.searchsorted(rows, self.file_starts)
         self.visitors, self.items = (
-            Numbered(codes[~is_dropped], ids) for codes, ids in (self.visitors, self.items)
+            EncodedIds(codes[~is_dropped], ids) for codes, ids in (self.visitors, self.items)
         )
         for name in ("events", "times", "order", "is_test"):
             if (values := getattr(self, name)) is not None:

@@ -12,7 +12,7 @@ from sessrec.data.sessions import Sessions
 from sessrec.data.times import DAY, format_time
 from sessrec.errors import SessrecError
 from sessrec.ingest.catalogs import check_overlap, matched
-from sessrec.ingest.later import Earlier
+from sessrec.ingest.later import EarlierImport
 from sessrec.ingest.numbering import numbered
 from sessrec.ingest.sessions.continuing import first_pieces, joined
 from sessrec.ingest.times import clocks
@@ -45,7 +45,10 @@ def extended(dataset: Dataset, added: Dataset, catalog: pd.DataFrame | None) -> 
     is_test = np.concatenate([dataset.is_test, added.is_test])
     dropped = Counter(added.dropped)
     # Tomorrow's file is read as the import's, whatever was special about tonight's.
-    reading = {**added.reading, "options": added.reading["options"] | Earlier.of(dataset).options}
+    reading = {
+        **added.reading,
+        "options": added.reading["options"] | EarlierImport.of(dataset).options,
+    }
 
     if dataset.timed:
         is_late = _late_sessions(dataset, added)

@@ -12,7 +12,7 @@ from sessrec.ingest.times.spellings import NAMED
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierImport:
     """What an import settled. In `options`, '' is a column that it left out on purpose."""
 
     options: dict[str, Any] = field(default_factory=dict)

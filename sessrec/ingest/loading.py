@@ -14,7 +14,7 @@ from sessrec.errors import SessrecError
 from sessrec.ingest.filters import SessionFilter
 from sessrec.ingest.formats.paths import files_in, splits_of
 from sessrec.ingest.formats.tables import Source
-from sessrec.ingest.later import Earlier
+from sessrec.ingest.later import EarlierImport
 from sessrec.ingest.options import Filters, Reading, options_of
 from sessrec.ingest.preparing import prepare, prepare_as_papers
 from sessrec.ingest.presets.registry import preset_of
@@ -86,7 +86,7 @@ def load_sessions(log: Log, like: Dataset | None = None, **options: Any) -> Data
 
     Nothing is filtered but for repeats, and only a given split holds any out.
     """
-    earlier = Earlier() if like is None else Earlier.of(like)
+    earlier = EarlierImport() if like is None else EarlierImport.of(like)
     inherited = {key: earlier.options.get(key) for key in ("collapse_repeats", "encoding")}
     how, filters = _choices(options, inherited)
     if filters != Filters():

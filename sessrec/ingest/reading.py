@@ -16,13 +16,13 @@ from sessrec.data.id_spellings import NO_ITEM, NO_VISITOR
 from sessrec.errors import SessrecError
 from sessrec.ingest.clicks import NO_ID, Clicks
 from sessrec.ingest.columns import events
-from sessrec.ingest.columns.ids import Ids, Numbered, Texts, ids_in
+from sessrec.ingest.columns.ids import EncodedIds, Ids, TextIds, ids_in
 from sessrec.ingest.columns.readers import ColumnReader, column_readers
 from sessrec.ingest.columns.roles import choose_columns
 from sessrec.ingest.formats.opening import opened
 from sessrec.ingest.formats.paths import add_path_columns
 from sessrec.ingest.formats.tables import EmptyFileError, Source, Table
-from sessrec.ingest.later import Earlier
+from sessrec.ingest.later import EarlierImport
 from sessrec.ingest.options import ROLES, Reading
 from sessrec.ingest.sessions import visitors
 
@@ -37,7 +37,7 @@ def read_clicks(
     how: Reading,
     opener: Opener = opened,
     splits: Sequence[str] | None = None,
-    earlier: Earlier | None = None,
+    earlier: EarlierImport | None = None,
 ) -> Clicks:
     """The clicks of all the files.
 
@@ -48,7 +48,7 @@ def read_clicks(
         splits: Each file's side, for those without a split column.
         earlier: The import that they follow.
     """
-    collector = _Collector(how, earlier or Earlier())
+    collector = _Collector(how, earlier or EarlierImport())
     for at, source in enumerate(files):
         try:
             with opener(source, how.encoding) as table:
@@ -72,7 +72,7 @@ def _reject(is_bad: Flags, role: str) -> None:
 class _Collector:
     """The clicks of one table after another, and an account of their rows."""
 
-    def __init__(self, given: Reading, earlier: Earlier) -> None:
+    def __init__(self, given: Reading, earlier: EarlierImport) -> None:
         self.given, self.earlier = given, earlier
         self.how = given  # For the latest table, with what the earlier import adds.
         self.name = self.time_format = ""
@@ -129,7 +129,7 @@ class _Collector:
         is_header = ids[visitor].among([headers[visitor]]) & ids["item"].among([headers["item"]])
         drop(is_header, "repeated header")
         if "event" in headers:
-            ids["event"] = kinds = Texts(batch["event"])
+            ids["event"] = kinds = TextIds(batch["event"])
             self.events.update(kinds.counts(keep, events.MOST_TYPES))
             if self.how.events:
                 drop(~kinds.among(self.how.events, any_case=True), "other event type")
@@ -143,7 +143,7 @@ class _Collector:
                 _reject(keep & ~np.isfinite(values), role)
                 self.values[role].append(values[keep])
         if "split" in headers:
-            split = Texts(batch["split"])
+            split = TextIds(batch["split"])
             _reject(keep & ~split.among(["train", "test"], any_case=True), "split")
             self.values["split"].append(split.among(["test"], any_case=True)[keep])
         self.rows += len(batch)
@@ -204,6 +204,6 @@ class _Collector:
         return np.concatenate(self.values.pop(role)) if role in self.values else None
 
 
-def _sorted(column: Numbered) -> Numbered:
+def _sorted(column: EncodedIds) -> EncodedIds:
     ids, by_id = column.ids.sort_values(return_indexer=True)
-    return Numbered(np.argsort(by_id).astype(np.int32)[column.codes], ids)
+    return EncodedIds(np.argsort(by_id).astype(np.int32)[column.codes], ids)

@@ -14,7 +14,7 @@ from sessrec.modeling.config import NeuralConfig
 from sessrec.modeling.nn import encoders
 from sessrec.modeling.nn.embedding_model import Breakdown
 from sessrec.modeling.tensors import to_host
-from sessrec.modeling.trace import Intent
+from sessrec.modeling.trace import Intent, NeighborTrace
 from sessrec.models.memory_model import MemoryConfig, MemoryEvidence, MemoryModel
 
 
@@ -67,24 +67,26 @@ class IcmSr(MemoryModel[IcmSrConfig]):
         )
 
     def _breakdown(self, evidence: MemoryEvidence, weights: Tensor, gate: Tensor) -> Breakdown:
-        split, targets = super()._breakdown(evidence, weights, gate), self.index.entries.targets
-        assert split.neighbors and split.neighbors.funnel
         intent = Intent(to_host(evidence.intent), to_host(evidence.intent_scores))
+        return replace(super()._breakdown(evidence, weights, gate), intent=intent)
+
+    def _neighbor_trace(self, evidence: MemoryEvidence, weights: Tensor) -> NeighborTrace:
+        targets = self.index.entries.targets
         is_intent = np.zeros(self.item_count, bool)
-        is_intent[intent.items] = True
+        is_intent[to_host(evidence.intent)] = True
         is_match = is_intent[targets[to_host(evidence.ids[evidence.ids >= 0])]]
         start, stop, candidates = evidence.searched.tolist()
         in_memory = int(is_intent[targets[start:stop]].sum())
         counts = in_memory, min(in_memory, candidates), int(is_match.sum())
         funnel = [
             stage._replace(matches=count)
-            for stage, count in zip(split.neighbors.funnel, counts, strict=True)
+            for stage, count in zip(self._funnel(evidence), counts, strict=True)
         ]
-        neighbors = replace(split.neighbors, is_filler=~is_match, funnel=funnel)
-        return replace(split, neighbors=neighbors, intent=intent)
+        trace = super()._neighbor_trace(evidence, weights)
+        return replace(trace, is_filler=~is_match, funnel=funnel)
 
 
 class IcmSrNarm(IcmSr):
     """ICM-SR with NARM's encoder."""
 
-    ENCODER = encoders.Narm
+    ENCODER = encoders.NarmEncoder

@@ -160,25 +160,32 @@ class MemoryModel(NeuralRecommender[MemoryConfigT, MemoryEvidence]):
 
     def _breakdown(self, evidence: MemoryEvidence, weights: Tensor, gate: Tensor) -> Breakdown:
         present = evidence.ids >= 0
-        entries = self.index.entries[to_host(evidence.ids[present])]
         own = self.session_parts(evidence.features)
         stored = evidence.bank[evidence.bank_rows[present]]
         borrowed = self._as_preferences(weights[present, None] * stored)
-        start, stop, candidates = evidence.searched.tolist()
         return replace(
             own,
-            parts=own.parts + [Part("", place) for place in range(len(entries))],
+            parts=own.parts + [Part("", place) for place in range(len(stored))],
             vectors=torch.cat([gate * own.vectors, (1 - gate) * borrowed]),
-            neighbors=NeighborTrace(
-                entries.sessions,
-                to_host(evidence.similarity[present]),
-                to_host(weights[present]),
-                prefix_lengths=entries.lengths,
-                funnel=[
-                    Stage("memory", stop - start),
-                    Stage("candidates", candidates),
-                    Stage("neighbors", len(entries)),
-                ],
-            ),
+            neighbors=self._neighbor_trace(evidence, weights),
             neighbor_gate=to_host(1 - gate),
         )
+
+    def _neighbor_trace(self, evidence: MemoryEvidence, weights: Tensor) -> NeighborTrace:
+        present = evidence.ids >= 0
+        entries = self.index.entries[to_host(evidence.ids[present])]
+        return NeighborTrace(
+            entries.sessions,
+            to_host(evidence.similarity[present]),
+            to_host(weights[present]),
+            prefix_lengths=entries.lengths,
+            funnel=self._funnel(evidence),
+        )
+
+    def _funnel(self, evidence: MemoryEvidence) -> list[Stage]:
+        start, stop, candidates = evidence.searched.tolist()
+        return [
+            Stage("memory", stop - start),
+            Stage("candidates", candidates),
+            Stage("neighbors", int((evidence.ids >= 0).sum())),
+        ]

@@ -13,8 +13,8 @@ Schedule = Callable[[float], float]
 """From the share of a pass that is done to a factor on the learning rates."""
 
 
-class Stepper(Protocol):
-    """An optimizer."""
+class SupportsStep(Protocol):
+    """What a pass needs of an optimizer."""
 
     def step(self, loss: Tensor, lr_scale: float) -> None:
         """One step down the `loss`, at `lr_scale` times the learning rates."""
@@ -24,7 +24,7 @@ def run_pass(
     name: str,
     losses: Iterable[tuple[Tensor, int]],
     total: int,
-    optimizer: Stepper,
+    optimizer: SupportsStep,
     schedule: Schedule,
     progress: Progress,
 ) -> float:

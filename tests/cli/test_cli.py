@@ -145,7 +145,7 @@ def test_the_default_model_takes_new_sessions(cli):
     pd.DataFrame({"visit": "v", "item_id": ["i1", "007"], "time": 1_800_000_000}).to_csv("new.csv")
     added = cli("extend r new.csv --name more --session visit --json")["added"]
     assert added == {"sessions": 1, "items": 1}
-    assert "1 more sessions" in cli("extend r new.csv --name again --session visit")
+    assert "1 more session and" in cli("extend r new.csv --name again --session visit")
     assert cli("recommend more 007 --json")["unknown_items"] == []
 
 
@@ -216,3 +216,15 @@ def test_redirected_output_keeps_ids_that_the_locale_lacks(tmp_path):
     environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
     printed = subprocess.check_output(command, cwd=tmp_path, env=environment)
     assert set(pd.read_csv(io.BytesIO(printed))["item"]) <= set(log["item_id"])
+
+
+def test_a_warning_is_one_plain_line(tmp_path):
+    logs.trained(logs.frame(*logs.ring(30)), "sknn")
+    old = pd.DataFrame({"session_id": "old", "item_id": ["i1", "i2"], "time": 1_000_000_000})
+    old.to_csv(tmp_path / "old.csv", index=False)
+    command = [sys.executable, "-m", "sessrec", "recommend", "run", "--sessions", "old.csv"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stderr.splitlines()[0] == (
+        "Warning: No neighbors for 1 session from before the run's log began."
+    )
+    assert "recommend_all" not in done.stderr

@@ -55,7 +55,7 @@ def test_an_item_without_a_vote_fills_the_list_but_is_no_hit(model):
     answer = sessrec.explain(run, ["c"])
     assert answer.recommendations["item"].tolist()[2:] == ["a", "d", "e"]
     assert (answer.filler_count, answer.rank_of("e")) == (3, None)
-    assert "last 3 items have no vote" in answer.notice
+    assert "ends with 3 items without a vote" in answer.notice
     result = sessrec.evaluate(run).iloc[0]
     assert (result["recall@20"], result["coverage@20"]) == (0.5, 2 / 5)
 

@@ -17,14 +17,14 @@ from sessrec.ingest.limits import LONGEST_ID
 _MOST_DIGITS = 18
 
 
-class Numbered(NamedTuple):
-    """A whole column of ids."""
+class EncodedIds(NamedTuple):
+    """A whole column of ids, as each row's place among the distinct ones."""
 
     codes: Int32s  # [rows] places in `ids`
     ids: "pd.Index[str]"
 
 
-class Texts:
+class TextIds:
     """A batch's column. Questions are asked of its distinct values only, without their padding."""
 
     def __init__(self, column: pa.Array) -> None:
@@ -55,7 +55,7 @@ class Texts:
         return counted
 
 
-class Numbers:
+class IntegerIds:
     """The same for ids that are all plain whole numbers, which are far quicker to tell apart."""
 
     def __init__(self, values: Ints) -> None:
@@ -70,7 +70,7 @@ class Numbers:
         return np.zeros(len(self.values), bool)
 
 
-def ids_in(column: pa.Array) -> Texts | Numbers:
+def ids_in(column: pa.Array) -> TextIds | IntegerIds:
     """A batch's `column`, as numbers if all are plain. 007 is not: it would come back as 7."""
     lengths = pc.binary_length(column)
     is_padded = pc.and_(pc.starts_with(column, "0"), pc.greater(lengths, 1))
@@ -79,42 +79,42 @@ def ids_in(column: pa.Array) -> Texts | Numbers:
         and pc.max(lengths).as_py() <= _MOST_DIGITS
         and not pc.any(is_padded).as_py()
     ):
-        return Numbers(column.cast(pa.int64()).to_numpy())
-    return Texts(column)
+        return IntegerIds(column.cast(pa.int64()).to_numpy())
+    return TextIds(column)
 
 
 class Ids:
     """A column of ids, gathered batch by batch and then numbered."""
 
     def __init__(self) -> None:
-        self._batches: list[Texts | Numbers] = []
+        self._batches: list[TextIds | IntegerIds] = []
 
-    def add(self, batch: Texts | Numbers, keep: Flags) -> None:
+    def add(self, batch: TextIds | IntegerIds, keep: Flags) -> None:
         """Append the rows of a `batch` that are to `keep`."""
-        if isinstance(batch, Texts):
+        if isinstance(batch, TextIds):
             batch.codes = batch.codes[keep]
         else:
             batch.values = batch.values[keep]
         self._batches.append(batch)
 
-    def numbered(self) -> Numbered:
+    def numbered(self) -> EncodedIds:
         batches, self._batches = self._batches, []
         numbers = [
-            batch.values for batch in batches if isinstance(batch, Numbers) and len(batch.values)
+            batch.values for batch in batches if isinstance(batch, IntegerIds) and len(batch.values)
         ]
-        if all(isinstance(batch, Numbers) for batch in batches):
+        if all(isinstance(batch, IntegerIds) for batch in batches):
             codes, distinct = _number_numbers(numbers)
-            return Numbered(codes, _as_index(distinct))
+            return EncodedIds(codes, _as_index(distinct))
         texts = [
-            b if isinstance(b, Texts) else Texts(pa.array(b.values).cast(pa.large_string()))
+            b if isinstance(b, TextIds) else TextIds(pa.array(b.values).cast(pa.large_string()))
             for b in batches
         ]
         codes, distinct = _number_texts(texts)
         written = _as_index(distinct)
         if (ids := without_point_zero(written)) is written:
-            return Numbered(codes, ids)
+            return EncodedIds(codes, ids)
         merged = ids.unique()
-        return Numbered(merged.get_indexer(ids).astype(np.int32)[codes], merged)
+        return EncodedIds(merged.get_indexer(ids).astype(np.int32)[codes], merged)
 
 
 def _as_index(ids: pa.Array) -> "pd.Index[str]":
@@ -136,7 +136,7 @@ def _number_numbers(batches: list[Ints]) -> tuple[Int32s, pa.Array]:
     )
 
 
-def _number_texts(batches: list[Texts]) -> tuple[Int32s, pa.Array]:
+def _number_texts(batches: list[TextIds]) -> tuple[Int32s, pa.Array]:
     encoded = pa.chunked_array([batch.distinct for batch in batches]).dictionary_encode()
     places = np.split(_indices(encoded), np.cumsum([len(batch.distinct) for batch in batches]))
     codes = [own[batch.codes] for own, batch in zip(places, batches, strict=False)]

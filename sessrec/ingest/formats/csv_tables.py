@@ -12,7 +12,7 @@ from sessrec.errors import SessrecError
 from sessrec.ingest.columns.column_names import HEAD_ROWS, header_row, is_item_header
 from sessrec.ingest.formats.sql import quoted, scan, text_columns
 from sessrec.ingest.formats.tables import EmptyFileError, Table
-from sessrec.ingest.formats.text_files import Text
+from sessrec.ingest.formats.text_files import Utf8Copy
 from sessrec.ingest.limits import LONGEST_LINE
 
 _SEPARATORS = ",;\t| "
@@ -74,7 +74,7 @@ def _too_long(where: str) -> SessrecError:
 
 
 def csv_table(
-    name: str, database: duckdb.DuckDBPyConnection, text: Text, headers: Sequence[str]
+    name: str, database: duckdb.DuckDBPyConnection, text: Utf8Copy, headers: Sequence[str]
 ) -> CsvTable:
     """The `text` as a table of this `name` in the `database`, with `headers` if it has none."""
     if text.longest_line > LONGEST_LINE:

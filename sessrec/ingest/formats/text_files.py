@@ -18,7 +18,7 @@ _BLOCK = 2**20
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\(+[ld]p\d")
 
 
-class Text(NamedTuple):
+class Utf8Copy(NamedTuple):
     """A UTF-8 copy, and what was learned while writing it."""
 
     path: Path
@@ -59,7 +59,7 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> IO[bytes]:
         raise SessrecError(f"Cannot open {path} ({error}). Unpack it first.") from error
 
 
-def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> Text:
+def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> Utf8Copy:
     """Unpack and decode the file at `path` into the `target`, with plain line ends.
 
     The `encoding` is for a file that is not Unicode: a log's files and its catalog often come
@@ -77,7 +77,7 @@ def copy_as_utf8(path: Path, target: Path, encoding: str | None) -> Text:
     ) from cause
 
 
-def _copy(path: Path, target: Path, encoding: str | None) -> Text:
+def _copy(path: Path, target: Path, encoding: str | None) -> Utf8Copy:
     with (
         path.open("rb") as file,
         _unpacked(file, path) as stream,
@@ -102,4 +102,4 @@ def _copy(path: Path, target: Path, encoding: str | None) -> Text:
             longest = max(longest, unfinished)
             if line_break:
                 unfinished = len(block) - block.rindex("\n") - 1
-    return Text(target, encoding, lines + bool(unfinished), longest, has_quotes)
+    return Utf8Copy(target, encoding, lines + bool(unfinished), longest, has_quotes)

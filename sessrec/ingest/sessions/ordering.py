@@ -11,7 +11,7 @@ from sessrec.data.arrays import Flags, Int32s, Ints, parallel_map, slices
 from sessrec.data.sessions import Sessions
 from sessrec.errors import SessrecError
 from sessrec.ingest.clicks import Clicks
-from sessrec.ingest.columns.ids import Numbered
+from sessrec.ingest.columns.ids import EncodedIds
 from sessrec.ingest.options import gap_seconds
 from sessrec.ingest.sessions import duplicates
 
@@ -19,7 +19,7 @@ _CLICKS_AT_ONCE = 2**18  # So that a block stays in the processor's cache.
 _ROW_BITS = 32
 
 
-class Ordered(NamedTuple):
+class OrderedSessions(NamedTuple):
     """A log's clicks as sessions, before any filter."""
 
     sessions: Sessions  # Whose `numbers` are places in the two below.
@@ -28,7 +28,7 @@ class Ordered(NamedTuple):
     duplicates: int  # Rows that were sent twice, and are left out.
 
 
-def in_order(clicks: Clicks, one_time: bool = False, is_published: bool = False) -> Ordered:
+def in_order(clicks: Clicks, one_time: bool = False, is_published: bool = False) -> OrderedSessions:
     """Sessions go by their end, and clicks by position, then time. Ties keep file order.
 
     With `one_time`, all of a session's clicks take the time of its last row. In a log that
@@ -72,7 +72,7 @@ def in_order(clicks: Clicks, one_time: bool = False, is_published: bool = False)
     if not is_timed:
         ordinals = np.arange(len(sessions), dtype=np.float64)
         sessions = replace(sessions, times=np.repeat(ordinals, sessions.lengths), ended=ordinals)
-    return Ordered(sessions, ids, is_test, int(is_copy.sum()))
+    return OrderedSessions(sessions, ids, is_test, int(is_copy.sum()))
 
 
 def _by_rank(ranks: Ints, last_rows: Int32s) -> Ints:
@@ -127,7 +127,7 @@ def _cut_at_gaps(clicks: Clicks, gap: float) -> None:
     seconds = pd.Index(np.floor(times[is_first]).astype(np.int64)).astype("int64[pyarrow]")
     names = ids[codes[rows[is_first]]] + "@" + seconds.astype("string[pyarrow]")
     codes[rows] = np.cumsum(is_first, dtype=np.int32) - 1
-    clicks.visitors = Numbered(codes, names)
+    clicks.visitors = EncodedIds(codes, names)
 
 
 def _given_split(clicks: Clicks, click_is_test: Flags, last_rows: Int32s) -> Flags:

@@ -10,7 +10,7 @@ from sessrec.data.id_spellings import NO_VISITOR
 from sessrec.errors import SessrecError
 from sessrec.ingest.clicks import NO_ID, Clicks
 from sessrec.ingest.columns.column_names import plain
-from sessrec.ingest.columns.ids import Numbered
+from sessrec.ingest.columns.ids import EncodedIds
 
 _GUEST_NUMBERS = ["0", "-1"]
 _GUEST_EXCESS = 10
@@ -18,7 +18,7 @@ _RARELY_SHARED = 0.01
 
 
 def tell_apart(
-    clicks: Clicks, users: Numbered | None, may_rename: bool, known_guests: Collection[str]
+    clicks: Clicks, users: EncodedIds | None, may_rename: bool, known_guests: Collection[str]
 ) -> None:
     """Drop guests' rows, and give each user of a session id a session of their own.
 
@@ -63,7 +63,7 @@ def tell_apart(
     return clicks.drop(~is_known & (is_dropped | is_shared[sessions.codes]), NO_ID)
 
 
-def _guest_ids(visitors: Numbered, times: Floats | None, known: Collection[str]) -> list[str]:
+def _guest_ids(visitors: EncodedIds, times: Floats | None, known: Collection[str]) -> list[str]:
     """Many shops write 0 or -1 for guests. But ids may count from 0.
 
     So it must have many times the rows of other visitors, through most of the log.
@@ -80,7 +80,7 @@ def _guest_ids(visitors: Numbered, times: Floats | None, known: Collection[str])
 
 
 def _check_no_logins(
-    clicks: Clicks, users: Numbered, first_user: Int32s, is_stranger: Flags
+    clicks: Clicks, users: EncodedIds, first_user: Int32s, is_stranger: Flags
 ) -> None:
     """At a login, some trackers replace a made-up user id by one of another kind, for good."""
     rows, sessions = np.flatnonzero(is_stranger), clicks.visitors.codes
@@ -102,9 +102,11 @@ def _check_no_logins(
         )
 
 
-def _named_by(owners: Int32s, user_ids: "pd.Index[str]", sessions: Numbered) -> Numbered:
+def _named_by(owners: Int32s, user_ids: "pd.Index[str]", sessions: EncodedIds) -> EncodedIds:
     """An owner of -1 adds nothing to the session's name."""
     count = len(sessions.ids)
     codes, pairs = pd.factorize((owners + 1).astype(np.int64) * count + sessions.codes)
     prefixes = (user_ids + "/").insert(0, "")
-    return Numbered(codes.astype(np.int32), prefixes[pairs // count] + sessions.ids[pairs % count])
+    return EncodedIds(
+        codes.astype(np.int32), prefixes[pairs // count] + sessions.ids[pairs % count]
+    )

@@ -95,7 +95,7 @@ class AdditiveAttention(nn.Module):
         return batch.sum_by_prefix(weights * values.index_select(0, batch.attended))
 
 
-class Narm(Gru):
+class NarmEncoder(Gru):
     """The last GRU state (c_seq), and attention over all states (c_interest)."""
 
     LABELS = ("GRU state", "attended clicks")
@@ -113,7 +113,7 @@ class Narm(Gru):
         return torch.stack([last, self.attention(self.query(last), states, batch)], 1)
 
 
-class Stamp(Encoder):
+class StampEncoder(Encoder):
     """The last click (c_latest) and attention over all clicks (c_interest), each through tanh."""
 
     LABELS = ("last click", "attended clicks")

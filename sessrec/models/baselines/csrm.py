@@ -30,7 +30,7 @@ class Csrm(MemoryModel[CsrmConfig]):
     """NARM with a memory of recent prefixes."""
 
     CONFIG = CsrmConfig
-    ENCODER = encoders.Narm
+    ENCODER = encoders.NarmEncoder
 
     def __init__(self, config: CsrmConfig, item_count: int, timed: bool) -> None:
         super().__init__(config, item_count, timed)

@@ -52,7 +52,7 @@ class Gru4Rec(EncoderRecommender[NeuralConfig]):
 class Narm(EncoderRecommender[NeuralConfig]):
     """A GRU with attention."""
 
-    ENCODER = encoders.Narm
+    ENCODER = encoders.NarmEncoder
 
 
 class Stamp(EncoderRecommender[NeuralConfig]):
@@ -61,7 +61,7 @@ class Stamp(EncoderRecommender[NeuralConfig]):
     STAMP multiplies its two vectors, so a score does not split between them.
     """
 
-    ENCODER = encoders.Stamp
+    ENCODER = encoders.StampEncoder
 
     def _new_readout(self) -> None:
         return None

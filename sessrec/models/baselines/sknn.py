@@ -16,7 +16,7 @@ from sessrec.modeling.trace import NeighborTrace, Trace
 from sessrec.neighbors.session_index import SessionIndex
 
 
-class SessionKnn(Recommender[ConfigT, EvidenceT]):
+class KnnRecommender(Recommender[ConfigT, EvidenceT]):
     """A model that only counts its neighbors' votes. It has no weights, so it fits any catalog."""
 
     CONFIG: ClassVar[type[Config]] = NeighborConfig
@@ -25,7 +25,7 @@ class SessionKnn(Recommender[ConfigT, EvidenceT]):
         return type(self)(self.config, len(old_numbers), self.timed)
 
 
-class Sknn(SessionKnn[NeighborConfig, Evidence]):
+class Sknn(KnnRecommender[NeighborConfig, Evidence]):
     """The items of the most similar sessions."""
 
     def build_index(self, since: float) -> None:

@@ -17,7 +17,7 @@ from sessrec.modeling.session_votes import SessionVotes
 from sessrec.modeling.sparse_scores import from_votes
 from sessrec.modeling.tensors import to_host
 from sessrec.modeling.trace import NeighborTrace, TimeWeighting, Trace
-from sessrec.models.baselines.sknn import SessionKnn
+from sessrec.models.baselines.sknn import KnnRecommender
 from sessrec.neighbors.decayed_index import DecayedQueries, DecayedSessionIndex
 
 _LARGEST_EXPONENT = 80  # Of a float32.
@@ -45,7 +45,7 @@ class StanEvidence(AgedEvidence):
     settings: StanConfig = field(metadata=SHARED)
 
 
-class Stan(SessionKnn[StanConfig, StanEvidence]):
+class Stan(KnnRecommender[StanConfig, StanEvidence]):
     """Session-kNN that favors late clicks and recent sessions."""
 
     CONFIG = StanConfig

@@ -203,10 +203,10 @@ class Tscia(NeuralRecommender[TsciaConfig, TsciaEvidence]):
 class TsciaNarm(Tscia):
     """TSCIA1: NARM attends to similar sessions and their ages."""
 
-    ENCODER = encoders.Narm
+    ENCODER = encoders.NarmEncoder
 
 
 class TsciaStamp(Tscia):
     """TSCIA2: STAMP attends to similar sessions and their ages."""
 
-    ENCODER = encoders.Stamp
+    ENCODER = encoders.StampEncoder

@@ -38,12 +38,3 @@ def escape_plotly(text: str) -> str:
 def shorten(text: str, most: int = 40) -> str:
     """The `text`, cut to `most` characters with an ellipsis if it is longer."""
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def counted(count: int, noun: str) -> str:
-    """A `count` with its `noun`, in the singular or the plural.
-
-    >>> counted(1, "session"), counted(0, "session")
-    ('1 session', '0 sessions')
-    """
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

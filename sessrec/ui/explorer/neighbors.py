@@ -71,7 +71,8 @@ def _facts(step: Step) -> str:
 def _figures(step: Step) -> dict[str, tuple[go.Figure, str, str]]:
     """Those that this model's trace allows, each with its title and its meaning."""
     trace, table = step.answer.trace, step.neighbors
-    assert trace.neighbors
+    if trace.neighbors is None:
+        return {}
     time_weighting, funnel = trace.neighbors.time_weighting, trace.neighbors.funnel
     gate = trace.neighbor_gate
     figures = {}

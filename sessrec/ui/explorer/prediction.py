@@ -6,6 +6,7 @@ import streamlit as st
 
 from sessrec.evaluation.ranks import LIST_LENGTH
 from sessrec.inference.answers import largest_parts
+from sessrec.plurals import counted
 from sessrec.ui import terms
 from sessrec.ui.charts import predictions as charts
 from sessrec.ui.charts.neighbor_map import neighbor_map
@@ -45,7 +46,7 @@ def _columns(step: Step, against: Step | None, count: int, clickable: bool) -> s
     found = step.neighbors
     about = terms.NEIGHBORS if len(found) else "None took part in this prediction."
     columns.append(
-        markup.heading(text.counted(len(found), "neighbor session"), about)
+        markup.heading(counted(len(found), "neighbor session"), about)
         + markup.neighbor_list(found, _NEIGHBORS_LISTED, clickable)
         + neighbor_map(found, step.color, clickable=clickable)
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from sessrec.data.arrays import Ints
 from sessrec.modeling.trace import Trace
-from sessrec.ui.components import text
+from sessrec.plurals import counted
 
 _LEAST_SHARE = 0.02  # Of the largest part, for another to be worth a mention.
 
@@ -25,7 +25,7 @@ def reasons(trace: Trace, items: Ints) -> list[str]:
     found = []
     for row, votes in enumerate(by_neighbor):
         contributions = {reason: values[row] for reason, values in by_reason.items()}
-        contributions[text.counted(int((votes > 0).sum()), "similar session")] = votes.sum()
+        contributions[counted(int((votes > 0).sum()), "similar session")] = votes.sum()
         largest = sorted(contributions.items(), key=lambda pair: -pair[1])[:2]
         threshold = max(0, _LEAST_SHARE * largest[0][1])
         shown = [f"{reason} (+{value:.2g})" for reason, value in largest if value > threshold]
