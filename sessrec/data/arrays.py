@@ -1,10 +1,12 @@
 """Array types, and helpers for ragged data kept as one flat array."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
@@ -46,3 +48,13 @@ def parallel_map(work: Callable[[_In], _Out], *parts: _In) -> list[_Out]:
     """The `work` on each of the `parts`, in two threads: NumPy and Arrow release the GIL."""
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(work, parts))
+
+
+def is_among(ids: Collection[str], others: Collection[str]) -> Flags:
+    """Which of the `ids` are among the `others`. pandas' `isin` loops over those in Python.
+
+    >>> is_among(["a", "b", "007"], ["7", "b"]).tolist(), is_among(["a"], []).tolist()
+    ([False, True, False], [False])
+    """
+    texts, other_texts = (pa.array(part, pa.large_string()) for part in (ids, others))
+    return np.array(pc.is_in(texts, other_texts), bool)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from sessrec.data.arrays import Flags
+from sessrec.data.arrays import is_among
 from sessrec.errors import SessrecError
 
 # Their case counts, as a page may be called Null. An item may well be called NA, too.
@@ -52,17 +52,17 @@ def spelled_as(own: "pd.Index[str]", foreign: "pd.Index[str]", source: str) -> "
     007 and 7 are one id only where just one side has leading zeros at all: the other lost them.
     `source` names the foreign ids in errors.
     """
-    is_unmatched: Flags = ~foreign.isin(own)
+    is_unmatched = ~is_among(foreign, own)
     if not is_unmatched.any():
         return foreign
-    unclaimed = own[~own.isin(foreign)]
+    unclaimed = own[~is_among(own, foreign)]
     own_keys, keys = _whole(unclaimed), _whole(foreign)
     if has_leading_zeros(own) != has_leading_zeros(foreign):
         own_keys, keys = (
             k.str.replace(_LEADING_ZEROS, r"\1", regex=True) for k in (own_keys, keys)
         )
     by_key = pd.Series(unclaimed, own_keys)
-    by_key = by_key[own_keys.isin(keys[is_unmatched])]
+    by_key = by_key[is_among(own_keys, keys[is_unmatched])]
     if by_key.index.has_duplicates:
         key = by_key.index[by_key.index.duplicated()][0]
         raise SessrecError(

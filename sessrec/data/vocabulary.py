@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
-from sessrec.data.arrays import Ints
+from sessrec.data.arrays import Ints, is_among
 from sessrec.data.id_spellings import spelled_as
 from sessrec.errors import SessrecError
 from sessrec.once import cached_once
@@ -94,7 +94,7 @@ class Vocabulary:
                 f"{source} has none of the run's items, only such as {ids[0]!r}. Use its own ids."
             )
         others = self.table["item_id"].drop(numbers, errors="ignore")
-        if len(twins := others[others.str.lower().isin(unknown.str.lower())]):
+        if len(twins := others[is_among(others.str.lower(), unknown.str.lower())]):
             raise SessrecError(
                 f"{source} has the run's item {twins.iloc[0]!r} with other capitals. "
                 "Spell it as the run does, or take it out if it is another item."

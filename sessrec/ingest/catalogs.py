@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from sessrec.data.arrays import is_among
 from sessrec.data.id_spellings import NO_ITEM, ROUNDED, spelled_as, without_point_zero
 from sessrec.errors import SessrecError
 from sessrec.ingest.columns import column_names
@@ -73,7 +74,7 @@ def matched(catalog: pd.DataFrame, item_ids: "pd.Index[str]") -> pd.DataFrame:
 
 def check_overlap(catalog: pd.DataFrame, item_ids: "pd.Index[str]") -> None:
     """Refuse a `catalog` that has none of the log's `item_ids`."""
-    if not catalog["item_id"].isin(item_ids).any():
+    if not is_among(catalog["item_id"], item_ids).any():
         raise SessrecError(
             f"The catalog has none of the log's items, such as {item_ids[0]!r}. "
             "Check that its item_id column uses the same ids."

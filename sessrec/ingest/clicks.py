@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sessrec.data.arrays import Flags, Floats, Int32s, Ints
+from sessrec.data.arrays import Flags, Floats, Int32s, Ints, is_among
 from sessrec.data.id_spellings import has_leading_zeros, spelled_as
 from sessrec.errors import SessrecError
 from sessrec.ingest.columns import column_names
@@ -58,7 +58,7 @@ class Clicks:
             if len(own)
         )
         for name, header, own in others:
-            if header != first[1] and not own.isin(first[2]).any():
+            if header != first[1] and not is_among(own, first[2]).any():
                 raise SessrecError(
                     f"{first[0]} and {name} call their items' column differently, and have no item "
                     "in common. If they hold the same kind of id, give the columns one name."

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from sessrec.data.arrays import Flags, offsets_of
+from sessrec.data.arrays import Flags, is_among, offsets_of
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Sessions
 from sessrec.data.times import DAY, format_time
@@ -82,7 +82,7 @@ def _late_sessions(dataset: Dataset, added: Dataset) -> Flags:
     old, new = dataset.sessions.ended, added.sessions.ended
     if added.reading["options"]["trust_clocks"]:
         return np.zeros(len(new), bool)
-    fresh = new[~added.session_ids.isin(dataset.session_ids)]
+    fresh = new[~is_among(added.session_ids, dataset.session_ids)]
     trusted = dataset.latest
     if len(fresh) and fresh[0] < trusted + _LONGEST_BREAK:
         trusted = max(trusted, fresh[0])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from sessrec.data.arrays import Flags, Ints
+from sessrec.data.arrays import Flags, Ints, is_among
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Sessions
 from sessrec.data.vocabulary import Vocabulary
@@ -46,7 +46,7 @@ def numbered(
         is_test[sessions.numbers],
         _vocabulary(ids, popularity[ranked], catalog),
         timed,
-        spare_catalog=None if catalog is None else catalog[~catalog["item_id"].isin(ids)],
+        spare_catalog=None if catalog is None else catalog[~is_among(catalog["item_id"], ids)],
     )
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from sessrec.data.arrays import Flags, Ints, offsets_of
+from sessrec.data.arrays import Flags, Ints, is_among, offsets_of
 from sessrec.data.dataset import Dataset
 from sessrec.data.sessions import Sessions
 from sessrec.errors import SessrecError
@@ -34,7 +34,7 @@ def first_pieces(pieces: Sessions, ids: "pd.Index[str]", is_new: Flags, gap: str
             "number": pieces.numbers,
         }
     )
-    spans = spans[visitors.isin(visitors[is_new])].sort_values(["visitor", "start", "number"])
+    spans = spans[is_among(visitors, visitors[is_new])].sort_values(["visitor", "start", "number"])
     latest_before = spans.groupby("visitor")["end"].cummax().groupby(spans["visitor"]).shift()
     goes_on = spans["start"] <= latest_before + (gap_seconds(gap) if gap else np.inf)
     firsts = pieces.numbers.copy()
