@@ -94,4 +94,4 @@ def test_only_views_of_the_papers_results_name_a_model():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Constant) and re.search(rf"(?i)\b({names})\b", str(node.value)):
                 naming.add(path.name)
-    assert naming == {"paper_figures.py", "ablations.py"}  # The latter's first recorded models.
+    assert naming == {"paper_figures.py"}
